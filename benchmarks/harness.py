@@ -1,0 +1,58 @@
+"""What every benchmark shares: options, resumable results and timing."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+RESULTS = Path(__file__).parent / "results"
+
+Record = dict[str, Any]
+
+
+def options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--reference", type=Path, help="folder of reference material; see docs/benchmarks.md")
+    parser.add_argument("--results", type=Path, default=RESULTS, help="folder for results; a rerun resumes")
+    return parser
+
+
+class Results:
+    """One benchmark's measurements, a JSON line for each case. A case already in the file is not rerun."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.path = folder / f"{name}.jsonl"
+        lines = self.path.read_text(encoding="utf-8").splitlines() if self.path.exists() else []
+        self.records: dict[str, Record] = {record["case"]: record for record in map(json.loads, lines)}
+
+    def measure(self, case: str, run: Callable[[], Record]) -> Record:
+        """Return the case's record. Benchmarks that name one file in BENCH_LOCK take turns at the cores."""
+        if case not in self.records:
+            lock = os.environ.get("BENCH_LOCK")
+            with FileLock(lock, poll_interval=0.02) if lock else nullcontext():
+                self.records[case] = {"case": case, **run()}
+            with self.path.open("a", encoding="utf-8") as file:
+                print(json.dumps(self.records[case]), file=file)
+            print(json.dumps(self.records[case]), flush=True)
+            if lock:
+                time.sleep(0.05)  # Lets a waiting benchmark have its turn.
+        return self.records[case]
+
+
+def timed(run: Callable[[], Any], repeats: int = 1) -> tuple[Any, float]:
+    """Return what `run` returns, and the least wall time of `repeats` calls."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = run()
+        seconds.append(time.perf_counter() - start)
+    return result, min(seconds)

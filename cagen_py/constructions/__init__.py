@@ -1,0 +1,1 @@
+"""Arrays that algebra gives directly."""

@@ -1,0 +1,1 @@
+"""Loops that Numba compiles, and that also run as plain Python on small jobs."""
