@@ -1,0 +1,42 @@
+"""The largest input that is accepted, each limit far above real use, and the check on memory."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .errors import InputError
+
+MAX_PARAMETERS = 10_000
+MAX_LEVELS = 10_000
+MAX_CELLS = 1_000_000  # Values of all parameters together.
+MAX_LAMBDA = 1_000
+MAX_NESTING = 100
+MAX_MODEL_BYTES = 8 << 20
+MAX_ARRAY_BYTES = 2 << 30
+MAX_DIAGRAM_STEPS = 20_000_000  # Edges looked at while one set of linked rules is compiled.
+MAX_CALLABLE_CALLS = 1_000_000
+
+_SURELY_AVAILABLE = 128 << 20
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def available_memory() -> int:
+    import psutil
+
+    available = psutil.virtual_memory().available
+    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        return min(available, int(limit))
+    return available
+
+
+def fits_in_memory(size: float) -> bool:
+    return size <= _SURELY_AVAILABLE or size <= available_memory()
+
+
+def require_memory(size: float, job: str) -> None:
+    if not fits_in_memory(size):
+        raise InputError(
+            f"{job} needs about {min(size, 1e300) / 2**30:,.3g} GB of memory and "
+            f"{available_memory() / 2**30:.3g} GB is available; lower the strength, use fewer values "
+            "for the largest parameters, or raise the strength only for a group"
+        )

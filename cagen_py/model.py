@@ -1,0 +1,253 @@
+"""The model: parameters and their values, and everything that an array for them must honour."""
+
+from __future__ import annotations
+
+import copy
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from functools import cached_property
+from itertools import islice
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import limits
+from .errors import InputError, suggestion
+from .expression import Apply, Constant, Expression, Lookup, Rule
+from .values import FREE, find_level, identity, spell
+
+if TYPE_CHECKING:
+    from .rulebook import Rulebook
+
+Parameters = Mapping[str, Iterable[object]] | Sequence[int]
+Constraint = str | Callable[..., object] | Rule
+Cell = tuple[int, int]  # Column and level.
+
+
+class Group(NamedTuple):
+    """Columns among which every tuple of this strength must appear."""
+
+    columns: tuple[int, ...]
+    strength: int
+
+
+class Seed(NamedTuple):
+    """A row that must appear: a level or FREE for each column, and its place for messages."""
+
+    levels: tuple[int, ...]
+    place: str
+
+
+class Model:
+    """What to cover.
+
+    `parameters` maps names to values, or lists level counts. `constraints` are Python expressions or
+    callables; `groups` and `seeds` are as in a JSON spec. The last three options are keyed by
+    (column, level): `aliases` gives a value's other spellings, `weights` its share of free cells, and
+    `negatives` lists invalid inputs, of which a row holds at most one.
+    """
+
+    def __init__(
+        self,
+        parameters: Parameters,
+        *,
+        strength: int | None = None,
+        constraints: Iterable[Constraint] = (),
+        groups: Iterable[Mapping[str, Any] | Group] = (),
+        seeds: Iterable[Mapping[str, object] | Seed] = (),
+        aliases: Mapping[Cell, Sequence[str]] | None = None,
+        weights: Mapping[Cell, int] | None = None,
+        negatives: Iterable[Cell] = (),
+    ) -> None:
+        named = _checked_parameters(parameters)
+        self.names: tuple[str, ...] = tuple(named)
+        self.values: tuple[tuple[object, ...], ...] = tuple(named.values())
+        self.levels: tuple[int, ...] = tuple(map(len, self.values))
+        self.strength = None if strength is None else checked_count("strength", strength)
+        self.aliases = dict(aliases or {})
+        self.weights = dict(weights or {})
+        self.negatives = frozenset(negatives)
+        self._columns = {name: column for column, name in enumerate(self.names)}
+        self.rules: tuple[Rule, ...] = ()
+        self.groups: tuple[Group, ...] = ()
+        self.seeds: tuple[Seed, ...] = ()
+        self._add(constraints, groups, seeds)
+        if self.negatives:
+            self.rules += (self._limit_on_negatives(1),)
+
+    def __repr__(self) -> str:
+        return f"<Model: {len(self.names)} parameters, {len(self.rules)} rules>"
+
+    def adding(
+        self,
+        constraints: Iterable[Constraint] = (),
+        groups: Iterable[Mapping[str, Any] | Group] = (),
+        seeds: Iterable[Mapping[str, object] | Seed] = (),
+    ) -> Model:
+        """Return this model with further constraints, groups or seed rows."""
+        extended = copy.copy(self)
+        extended._add(constraints, groups, seeds)
+        if len(extended.rules) != len(self.rules):
+            vars(extended).pop("rulebook", None)
+        elif self.rules:
+            extended.rulebook = self.rulebook
+        return extended
+
+    def without_negatives(self) -> Model:
+        """Return the model of the rows that hold no invalid input, which could mask the other values."""
+        positive = self.adding([self._limit_on_negatives(0)])
+        positive.seeds = tuple(s for s in self.seeds if self.negatives.isdisjoint(enumerate(s.levels)))
+        return positive
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        """The rules, compiled. Raises InputError if they contradict each other."""
+        from .rulebook import Rulebook
+
+        return Rulebook(self)
+
+    def allows(self, indices: NDArray[np.integer[Any]]) -> NDArray[np.bool_]:
+        """Tell for each row of level indices whether it meets the rules, or can once its free cells are set."""
+        return self.rulebook.allows(np.asarray(indices))
+
+    def requirements(self, strength: int | None) -> list[Group]:
+        """Return the groups to cover, strongest first, without those that another implies."""
+        if strength is None:
+            strength = self.strength or min(2, len(self.names))
+        if checked_count("strength", strength) > len(self.names):
+            raise InputError(f"strength {strength} is above the number of parameters, {len(self.names)}")
+        everything = Group(tuple(range(len(self.names))), int(strength))
+        needed: list[Group] = []
+        for group in sorted([everything, *self.groups], key=lambda g: (-g.strength, -len(g.columns))):
+            if not any(set(group.columns) <= set(stronger.columns) for stronger in needed):
+                needed.append(group)
+        return needed
+
+    def column(self, name: object, place: str) -> int:
+        if not isinstance(name, str) or name not in self._columns:
+            raise InputError(f"{place}: there is no parameter {name!r}{suggestion(str(name), self.names)}")
+        return self._columns[name]
+
+    def level(self, column: int, value: object, place: str) -> int:
+        level = find_level(self.values[column], value)
+        if level is None:
+            spelt = {spell(known): known for known in self.values[column]}
+            hint = suggestion(spell(value), spelt)
+            if spell(value) in spelt:
+                hint = f"; did you mean {spelt[spell(value)]!r}?"
+            raise InputError(f"{place}: {self.names[column]} has no value {value!r}{hint}")
+        return level
+
+    def row_levels(self, row: Mapping[str, object], place: str) -> tuple[int, ...]:
+        """Return the levels of a row given by names and values. A parameter that it leaves out is free."""
+        if not isinstance(row, Mapping):
+            raise InputError(f"{place}: expected parameter names with their values, not {row!r:.60}")
+        levels = [FREE] * len(self.names)
+        for name, value in row.items():
+            column = self.column(name, place)
+            levels[column] = self.level(column, value, place)
+        return tuple(levels)
+
+    def describe(self, cells: Iterable[Cell]) -> str:
+        return ", ".join(f"{self.names[c]}={spell(self.values[c][v])}" for c, v in cells if v != FREE)
+
+    def _add(
+        self,
+        constraints: Iterable[Constraint],
+        groups: Iterable[Mapping[str, Any] | Group],
+        seeds: Iterable[Mapping[str, object] | Seed],
+    ) -> None:
+        self.rules += tuple(self._rule(*item) for item in _numbered("constraint", constraints))
+        self.groups += tuple(self._group(*item) for item in _numbered("group", groups))
+        self.seeds += tuple(
+            seed if isinstance(seed, Seed) else Seed(self.row_levels(seed, place), place)
+            for seed, place in _numbered("seed", seeds)
+        )
+
+    def _rule(self, constraint: Constraint, place: str) -> Rule:
+        from .python_rules import rule_from
+
+        return constraint if isinstance(constraint, Rule) else rule_from(constraint, self, place)
+
+    def _group(self, group: Mapping[str, Any] | Group, place: str) -> Group:
+        if not isinstance(group, Group):
+            if not isinstance(group, Mapping) or set(group) != {"parameters", "strength"}:
+                raise InputError(f'{place}: a group has the two keys "parameters" and "strength"')
+            names = _as_list(group["parameters"], f"{place}: parameters")
+            group = Group(tuple(self.column(name, place) for name in names), group["strength"])
+        if len(set(group.columns)) < len(group.columns):
+            raise InputError(f"{place}: a parameter is listed twice")
+        return Group(group.columns, checked_count(f"{place}: strength", group.strength, len(group.columns)))
+
+    def _limit_on_negatives(self, most: int) -> Rule:
+        count: list[Expression] = [
+            Lookup(column, tuple(int((column, v) in self.negatives) for v in range(self.levels[column])))
+            for column in sorted({column for column, _ in self.negatives})
+        ]
+        while len(count) > 1:  # A balanced sum keeps the tree shallow.
+            count = [*count[2:], Apply(lambda a, b: min(a + b, 2), (count[0], count[1]))]
+        text = "a row holds at most one" if most else "other values are tested in rows with none"
+        return Rule(Apply(operator.le, (count[0], Constant(most))), text, "negative values")
+
+
+def as_model(model: Model | Parameters) -> Model:
+    return model if isinstance(model, Model) else Model(model)
+
+
+def checked_count(what: str, count: object, most: int | None = None, least: int = 1) -> int:
+    if isinstance(count, bool) or not isinstance(count, Integral) or int(count) < least:
+        raise InputError(f"{what} must be a whole number of at least {least}, not {count!r:.60}")
+    if most is not None and int(count) > most:
+        raise InputError(f"{what} must be at most {most:,}, not {int(count):,}")
+    return int(count)
+
+
+def _as_list(items: object, what: str) -> Iterable[Any]:
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise InputError(f"{what} must be a list, not {items!r:.60}")
+    return items
+
+
+def _numbered(kind: str, items: object) -> list[tuple[Any, str]]:
+    return [(item, f"{kind} {number}") for number, item in enumerate(_as_list(items, f"{kind}s"), 1)]
+
+
+def _checked_parameters(parameters: Parameters) -> dict[str, tuple[object, ...]]:
+    if not isinstance(parameters, Mapping):
+        if isinstance(parameters, str) or not isinstance(parameters, Iterable):
+            raise InputError("a model maps names to values or lists level counts; use load() for a file")
+        parameters = {
+            f"p{column}": range(checked_count(f"the level count of p{column}", count, limits.MAX_LEVELS))
+            for column, count in zip(range(limits.MAX_PARAMETERS + 1), parameters, strict=False)
+        }
+    checked_count("the number of parameters", len(parameters), limits.MAX_PARAMETERS)
+    named = {}
+    cells = 0
+    for name, values in parameters.items():
+        named[name] = _checked_values(name, values)
+        cells += len(named[name])
+        if cells > limits.MAX_CELLS:
+            raise InputError(f"the model has more than the limit of {limits.MAX_CELLS:,} values in all")
+    return named
+
+
+def _checked_values(name: object, given: Iterable[object]) -> tuple[object, ...]:
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(f"a parameter's name must be text that is not blank, not {name!r:.60}")
+    if isinstance(given, Set):
+        given = sorted(given, key=repr)  # A set's own order changes from run to run.
+    values = tuple(islice(_as_list(given, f"parameter {name!r}: the values"), limits.MAX_LEVELS + 1))
+    if not values:
+        raise InputError(f"parameter {name!r} has no values")
+    if len(values) > limits.MAX_LEVELS:
+        raise InputError(f"parameter {name!r} has more than the limit of {limits.MAX_LEVELS:,} values")
+    if not isinstance(given, range):
+        first_level: dict[object, int] = {}
+        for level, value in enumerate(values):
+            if (first := first_level.setdefault(identity(value), level)) != level:
+                both = spell(values[first]), spell(value)
+                hint = "" if both[0] == both[1] else f" (also as {both[0]}); quote them to keep them apart"
+                raise InputError(f"parameter {name!r} lists the value {both[1]} twice{hint}")
+    return values
