@@ -69,7 +69,7 @@ class Model:
         self.aliases = dict(aliases or {})
         self.weights = dict(weights or {})
         self.negatives = frozenset(negatives)
-        self._columns = {name: column for column, name in enumerate(self.names)}
+        self.columns = {name: column for column, name in enumerate(self.names)}
         self.rules: tuple[Rule, ...] = ()
         self.groups: tuple[Group, ...] = ()
         self.seeds: tuple[Seed, ...] = ()
@@ -126,9 +126,9 @@ class Model:
         return needed
 
     def column(self, name: object, place: str) -> int:
-        if not isinstance(name, str) or name not in self._columns:
+        if not isinstance(name, str) or name not in self.columns:
             raise InputError(f"{place}: there is no parameter {name!r}{suggestion(str(name), self.names)}")
-        return self._columns[name]
+        return self.columns[name]
 
     def level(self, column: int, value: object, place: str) -> int:
         level = find_level(self.values[column], value)

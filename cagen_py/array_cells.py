@@ -1,0 +1,132 @@
+"""Splitting an array file into columns of cells, before any cell is given a meaning."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import islice
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .array_writer import FREE_CELL
+from .errors import InputError
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_SMALL_FILE = 1 << 20  # Characters that the csv module reads in the time it takes to import Arrow.
+
+
+class Column(NamedTuple):
+    """The distinct cells of a column, and for each row which of them it holds."""
+
+    cells: list[Any]
+    codes: NDArray[Any]
+
+
+class Table(NamedTuple):
+    columns: list[Column]
+    place: Callable[[int], str]  # Of a row, for messages.
+
+
+def records(path: object, text: str, delimiter: str, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """Yield each record that is not blank with the number of its last line, after `skip` lines."""
+    lines = (match[0] for match in islice(_LINE.finditer(text), skip, None))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for record in reader:
+            if len(record) > 1 or (record and not record[0].isspace()):
+                yield skip + reader.line_num, record
+    except csv.Error as error:
+        raise InputError(f"{path}:{skip + reader.line_num}: {error}; is a quote left open?") from None
+
+
+def delimited_table(path: object, text: str, delimiter: str, skip: int, width: int) -> Table:
+    """Read the rows after `skip` lines. Cells beyond `width` must be empty."""
+
+    def full_records() -> Iterator[tuple[int, list[str]]]:
+        for line, record in records(path, text, delimiter, skip):
+            if len(record) == width:
+                yield line, record
+            elif len(record) > width and not "".join(record[width:]).strip():
+                yield line, record[:width]
+            elif "".join(record).strip():
+                raise InputError(f"{path}:{line}: expected {width} cells in the row, not {len(record)}")
+
+    columns = _arrow_columns(text, delimiter, skip, width) if len(text) > _SMALL_FILE else None
+    if columns is None:
+        cells = [cell for _, record in full_records() for cell in record]
+        columns = [_coded(cells[position::width]) for position in range(width)]
+    return Table(columns, lambda row: f"{path}:{next(islice(full_records(), row, None))[0]}")
+
+
+def _arrow_columns(text: str, delimiter: str, skip: int, width: int) -> list[Column] | None:
+    """Read regular rows quickly. Return None for any others, which the csv module mends or names."""
+    import pyarrow as pa
+    from pyarrow import csv as arrow_csv
+
+    start = sum(len(match[0].encode()) for match in islice(_LINE.finditer(text), skip))
+    names = list(map(str, range(width)))
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(text.encode())[start:],
+            arrow_csv.ReadOptions(column_names=names, block_size=1 << 22),
+            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values='"' in text),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    whole = (column.combine_chunks() for column in table.columns)
+    return [Column(column.dictionary.to_pylist(), np.from_dlpack(column.indices)) for column in whole]
+
+
+def _coded(cells: Sequence[Hashable]) -> Column:
+    code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+    return Column(list(code_of), np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells)))
+
+
+def json_table(path: object, text: str, width: int) -> tuple[list[str] | None, Table]:
+    """Read a list of objects, or of lists. Return the names, if any, and the cells as JSON text."""
+    try:
+        rows = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: this is not valid JSON: {error}") from None
+    kinds = set(map(type, rows)) if isinstance(rows, list) else {None}
+    names = None
+    if kinds == {dict}:
+        names = [*rows[0], *sorted(set().union(*rows) - set(rows[0]))]
+        if min(map(len, rows)) < len(names):
+            rows = [dict.fromkeys(names, FREE_CELL) | row for row in rows]
+    elif kinds - {list}:
+        raise InputError(f"{path}: an array in JSON is a list of rows, all objects or all lists")
+    elif (odd := next((n for n, row in enumerate(rows) if len(row) != width), None)) is not None:
+        raise InputError(f"{path}: row {odd + 1}: expected {width} cells in the row, not {len(rows[odd])}")
+    keys = range(width) if names is None else names
+    columns = [_json_column(list(map(itemgetter(key), rows))) for key in keys]
+    return names, Table(columns, lambda row: f"{path}: row {row + 1}")
+
+
+def _json_column(values: list[Any]) -> Column:
+    kinds = set(map(type, values)) - {str, type(None)}
+    if len(kinds) > 1 or kinds & {list, dict}:  # As keys, true, 1 and 1.0 are one.
+        reprs = list(map(repr, values))
+        value_of = dict(zip(reprs, values, strict=True))
+        return Column(list(map(json.dumps, value_of.values())), _coded(reprs).codes)
+    distinct, codes = _coded(values)
+    return Column(list(map(json.dumps, distinct)), codes)
+
+
+def configurations_table(path: object, text: str) -> tuple[list[str], Table] | None:
+    """Read ACTS's listing, in which `Configuration #1:` is followed by lines such as `1 = os=linux`."""
+    if not re.search(r"^\s*Configuration #1:", text[:10_000], re.MULTILINE):
+        return None
+    blocks = re.split(r"Configuration #\d+:", text)[1:]
+    rows = [dict(re.findall(r"^\d+ = ([^=\r\n]+)=([^\r\n]*)", block, re.MULTILINE)) for block in blocks]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    columns = [_coded([row.get(name, FREE_CELL) for row in rows]) for name in names]
+    return names, Table(columns, lambda row: f"{path}: configuration {row + 1}")

@@ -1,0 +1,244 @@
+"""Reading an array, ours or another tool's, as the levels of a model."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import limits
+from .array_cells import Table, configurations_table, delimited_table, json_table, records
+from .array_writer import FREE_CELL, json_cells
+from .errors import InputError, suggestion
+from .files import read_text
+from .model import Model
+from .values import FREE, spell, spellings
+
+_CELLS = ("auto", "values", "indices")
+_DELIMITERS = ",\t;| "
+_RECORDS_ABOVE_HEADER = 30
+_UNKNOWN = -2
+_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")  # Not 1,000.
+
+
+def read_array(
+    path: str | os.PathLike[str], model: Model, *, cells: str = "auto", by_position: bool = False
+) -> NDArray[np.int16]:
+    """Return a file's rows as level indices, in the model's column order, with -1 for a free cell.
+
+    `cells` says whether the file holds `values` or `indices`. Columns are matched by the header's names,
+    and a parameter that it leaves out is free. With `by_position`, a header of other names is skipped.
+    """
+    if cells not in _CELLS:
+        raise InputError(f"cells cannot be {cells!r}{suggestion(str(cells), _CELLS)}")
+    text = read_text(path, limits.MAX_ARRAY_BYTES)
+    # A level list has no names of the user's to match.
+    by_position |= all(name == f"p{column}" for column, name in enumerate(model.names))
+    reader = _Reader(str(path), model, by_position)
+    if in_json := _is_json(path, text):
+        names, table = json_table(path, text, len(model.names))
+        columns = reader.columns_named(names, str(path))
+    elif listing := configurations_table(path, text):
+        columns, table = reader.columns_named(listing[0], str(path)), listing[1]
+    else:
+        columns, table = reader.delimited(text)
+    return reader.levels(table, columns, cells, in_json)
+
+
+def _is_json(path: str | os.PathLike[str], text: str) -> bool:
+    opening = re.match(r'\s*(\[\s*(\{\s*"|\]\s*$)|\[\s*\n\s*\[|\[\s*\[.*\]\s*\]\s*$)', text)
+    extension = os.path.splitext(path)[1].lower()
+    return extension == ".json" or (opening is not None and extension not in (".csv", ".tsv"))
+
+
+def _loosely(text: str) -> str:
+    return text.strip().strip('"').casefold()
+
+
+def _unambiguous(pairs: Iterable[tuple[Any, int]]) -> dict[Any, int]:
+    found: dict[Any, int] = {}
+    for key, number in pairs:
+        found[key] = number if found.get(key, number) == number else _UNKNOWN
+    return found
+
+
+class _Spellings:
+    """The ways in which a file may give one parameter's values. An exact spelling comes first."""
+
+    def __init__(self, model: Model, column: int) -> None:
+        self.name, self.values = model.names[column], model.values[column]
+        self.exact = {text: level for level, text in enumerate(spellings(self.values))}
+        for level in range(len(self.values) if model.aliases else 0):
+            for alias in model.aliases.get((column, level), ()):
+                self.exact.setdefault(alias, level)
+
+    @cached_property
+    def _in_json(self) -> dict[str, int]:
+        return {json.dumps(json.loads(cell)): level for level, cell in enumerate(json_cells(self.values))}
+
+    @cached_property
+    def _loose(self) -> dict[object, int]:
+        """Values as spreadsheets and pandas write them back: TRUE, None or nothing, 1.0 for 1."""
+        pairs: list[tuple[object, int]] = [(_loosely(text), level) for text, level in self.exact.items()]
+        for level, value in enumerate(self.values):
+            if value is None:
+                pairs += [("none", level), ("", level)]
+            elif isinstance(value, int | float | np.number) and not isinstance(value, bool):
+                pairs.append((value, level))
+        return _unambiguous(pairs)
+
+    def as_value(self, cell: str, in_json: bool = False) -> int:
+        if in_json:
+            return self._in_json[cell] if cell in self._in_json else self.as_value(spell(json.loads(cell)))
+        if cell in self.exact:
+            return self.exact[cell]
+        if (text := _loosely(cell)) in self._loose:
+            return self._loose[text]
+        if text in ("", FREE_CELL):
+            return FREE
+        try:
+            number = float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
+        except ValueError:
+            return _UNKNOWN
+        return self._loose.get(number, _UNKNOWN) if abs(number) < 2**53 or "e" in text else _UNKNOWN
+
+    def as_index(self, cell: str, in_json: bool = False) -> int:
+        if (text := _loosely(cell)) in ("", FREE_CELL):
+            return FREE
+        whole = re.fullmatch(r"([0-9]{1,9})(\.0*)?", text)
+        return int(whole[1]) if whole and int(whole[1]) < len(self.values) else _UNKNOWN
+
+
+class _Start(NamedTuple):
+    """A record that may be the header or the first row. The best of all delimiters' records is taken."""
+
+    merit: tuple[int, int]
+    delimiter: str
+    lines_above: int
+    line: int
+    cells: list[str]
+
+
+class _Reader:
+    def __init__(self, path: str, model: Model, by_position: bool) -> None:
+        self.path, self.model, self.by_position = path, model, by_position
+        self.spellings = [_Spellings(model, column) for column in range(len(model.names))]
+        self.loose_names = _unambiguous((_loosely(name), column) for column, name in enumerate(model.names))
+
+    def column(self, name: str) -> int:
+        return self.model.columns.get(name, self.loose_names.get(_loosely(name), _UNKNOWN))
+
+    def columns_named(self, names: Sequence[str] | None, place: str) -> list[int | None]:
+        """Return the model's column for each of the file's, or None where it has no name (row numbers)."""
+        count = len(self.model.names)
+        if names is None:
+            return list(range(count))
+        columns = [self.column(name) if name.strip() else None for name in names]
+        if _UNKNOWN in columns:
+            if self.by_position and count == len(columns) - columns.count(None):
+                positions = iter(range(count))
+                return [None if column is None else next(positions) for column in columns]
+            self.model.column(names[columns.index(_UNKNOWN)].strip(), place)
+        seen: set[int | None] = set()
+        for name, column in zip(names, columns, strict=True):
+            if column is not None and column in seen:
+                raise InputError(f"{place}: the header names {name.strip()} twice")
+            seen.add(column)
+        return columns
+
+    def delimited(self, text: str) -> tuple[list[int | None], Table]:
+        starts = [start for delimiter in _DELIMITERS for start in self._starts(text, delimiter)]
+        if not starts:
+            raise InputError(f"{self.path}: the file has no rows")
+        start = max(starts, key=lambda start: start.merit)
+        if self._names_in(start.cells) < len(list(filter(str.strip, start.cells))) and self._is_row(
+            start.cells
+        ):
+            columns, skip = self.columns_named(None, self.path), start.lines_above
+        else:
+            columns, skip = self.columns_named(start.cells, f"{self.path}:{start.line}"), start.line
+        return columns, delimited_table(self.path, text, start.delimiter, skip, len(columns))
+
+    def _starts(self, text: str, delimiter: str) -> Iterable[_Start]:
+        """Yield the records down to the first row. Titles and comments have little merit."""
+        count, lines_above = len(self.model.names), 0
+        for line, record in islice(records(self.path, text, delimiter), _RECORDS_ABOVE_HEADER):
+            filled = [cell for cell in record if cell.strip()]
+            names, is_row = self._names_in(filled), self._is_row(record)
+            if filled and names == len(filled):
+                merit = 4, names
+            elif filled and filled[0].startswith("#") and not is_row:
+                merit = 0, 0
+            elif 2 * names > len(filled) and not is_row:
+                merit = 4, names  # A header with a misspelt name.
+            elif len(filled) == count and (count > 1 or is_row) and delimiter != " ":
+                merit = 3, -line
+            else:
+                merit = (2, -line) if is_row else (1, len(filled) if delimiter != " " else 0)
+            if filled or is_row:
+                yield _Start(merit, delimiter, lines_above, line, record)
+            if is_row:
+                return
+            lines_above = line
+
+    def _names_in(self, cells: list[str]) -> int:
+        return len({self.column(cell) for cell in cells} - {_UNKNOWN})
+
+    def _is_row(self, cells: list[str]) -> bool:
+        """Tell whether most of a record's cells are values or indices."""
+        known = sum(
+            max(spelling.as_value(cell), spelling.as_index(cell)) > (_UNKNOWN if cell.strip() else FREE)
+            for spelling, cell in zip(self.spellings, cells, strict=False)
+        )
+        return 2 * known >= max(1, min(len(cells), len(self.spellings))) and (
+            len(cells) > 1 or len(self.spellings) == 1
+        )
+
+    def levels(self, table: Table, columns: list[int | None], cells: str, in_json: bool) -> NDArray[np.int16]:
+        used = [
+            (column, found)
+            for column, found in zip(columns, table.columns, strict=True)
+            if column is not None
+        ]
+        if not used:
+            raise InputError(f"{self.path}: the file names no parameter")
+        readings = {
+            kind: [[read(self.spellings[c], cell, in_json) for cell in found.cells] for c, found in used]
+            for kind, read in (("values", _Spellings.as_value), ("indices", _Spellings.as_index))
+            if cells in ("auto", kind)
+        }
+        faults = {kind: sum(levels.count(_UNKNOWN) for levels in readings[kind]) for kind in readings}
+        kind = min(faults, key=faults.__getitem__)
+        if len(faults) == 2 and not any(faults.values()) and readings["values"] != readings["indices"]:
+            raise InputError(
+                f"{self.path}: the cells could be values or indices, and the rows would differ; "
+                "say which with --values or --indices"
+            )
+        rows = np.full((len(self.model.names), len(used[0][1].codes)), FREE, np.int16)
+        for (column, found), levels in zip(used, readings[kind], strict=True):
+            rows[column] = np.array(levels, np.int16)[found.codes]
+        if faults[kind]:
+            row, position = np.argwhere(rows[[column for column, _ in used]].T == _UNKNOWN)[0]
+            column, found = used[position]
+            fault = self._fault(column, found.cells[found.codes[row]], kind, in_json)
+            raise InputError(f"{table.place(int(row))}: {fault}")
+        if FREE in rows and all(any(not cell.strip() for cell in found.cells) for _, found in used):
+            filled = [
+                np.array([bool(cell.strip()) for cell in found.cells])[found.codes] for _, found in used
+            ]
+            rows = rows[:, np.any(filled, axis=0) | (rows[[c for c, _ in used]] != FREE).all(axis=0)]
+        return np.ascontiguousarray(rows.T)
+
+    def _fault(self, column: int, cell: str, kind: str, in_json: bool) -> str:
+        known = self.spellings[column]
+        cell = spell(json.loads(cell)) if in_json else cell
+        if kind == "indices":
+            return f"{known.name} has indices 0 to {len(known.values) - 1}, not {cell!r:.60}"
+        return f"{known.name} has no value {cell!r:.60}{suggestion(cell, known.exact)}"
