@@ -15,9 +15,18 @@ MAX_MODEL_BYTES = 8 << 20
 MAX_ARRAY_BYTES = 2 << 30
 MAX_DIAGRAM_STEPS = 20_000_000  # Edges looked at while one set of linked rules is compiled.
 MAX_CALLABLE_CALLS = 1_000_000
+MAX_RULE_CELLS = 20_000_000  # Each mention of a parameter in a rule counts its values.
 
 _SURELY_AVAILABLE = 128 << 20
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def check_rule_cells(cells: int, place: str) -> None:
+    if cells > MAX_RULE_CELLS:
+        raise InputError(
+            f"{place}: the rules are larger than the limit of {MAX_RULE_CELLS:,}, where each mention of a "
+            "parameter counts its values; use fewer values, or test membership in a set"
+        )
 
 
 def available_memory() -> int:

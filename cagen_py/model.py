@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from . import limits
 from .errors import InputError, suggestion
-from .expression import Apply, Constant, Expression, Lookup, Rule
+from .expression import Apply, Constant, Expression, Lookup, Rule, columns_read
 from .values import FREE, find_level, identity, spell
 
 if TYPE_CHECKING:
@@ -159,7 +159,13 @@ class Model:
         groups: Iterable[Mapping[str, Any] | Group],
         seeds: Iterable[Mapping[str, object] | Seed],
     ) -> None:
-        self.rules += tuple(self._rule(*item) for item in _numbered("constraint", constraints))
+        rules, cells = [], 0
+        for constraint, place in _numbered("constraint", constraints):
+            rules.append(self._rule(constraint, place))
+            cells += sum(self.levels[column] for column in columns_read(rules[-1].expression))
+            if not isinstance(constraint, Rule):  # Readers count as they go.
+                limits.check_rule_cells(cells, place)
+        self.rules += tuple(rules)
         self.groups += tuple(self._group(*item) for item in _numbered("group", groups))
         self.seeds += tuple(
             seed if isinstance(seed, Seed) else Seed(self.row_levels(seed, place), place)
@@ -226,14 +232,14 @@ def _checked_parameters(parameters: Parameters) -> dict[str, tuple[object, ...]]
     named = {}
     cells = 0
     for name, values in parameters.items():
-        named[name] = _checked_values(name, values)
+        named[name] = checked_values(name, values)
         cells += len(named[name])
         if cells > limits.MAX_CELLS:
             raise InputError(f"the model has more than the limit of {limits.MAX_CELLS:,} values in all")
     return named
 
 
-def _checked_values(name: object, given: Iterable[object]) -> tuple[object, ...]:
+def checked_values(name: object, given: Iterable[object]) -> tuple[object, ...]:
     if not isinstance(name, str) or not name.strip():
         raise InputError(f"a parameter's name must be text that is not blank, not {name!r:.60}")
     if isinstance(given, Set):

@@ -45,6 +45,7 @@ class Translator:
     def __init__(self, columns: Mapping[str, int], model: Model | None, place: str) -> None:
         self.columns, self.model, self.place = columns, model, place
         self.quoted: dict[str, str] = {}
+        self.cells = 0
 
     def translate(self, text: str) -> Expression:
         source = _TEXT_OR_QUOTED_NAME.sub(self._stand_in, text)
@@ -156,8 +157,13 @@ class Translator:
             if self.model and any(terms.OneOf(values)(name) for values in self.model.values):
                 hint = f"; did you mean the value {name!r}, in quotes?"
             self._refuse(f"there is no parameter {name!r}{hint}")
-        column = self.columns[name]
-        return Lookup(column, self.model.values[column] if self.model else ())
+        return self._leaf(self.columns[name])
+
+    def _leaf(self, column: int) -> Lookup:
+        values = self.model.values[column] if self.model else ()
+        self.cells += len(values)
+        limits.check_rule_cells(self.cells, self.place)
+        return Lookup(column, values)
 
     def _comparison(self, first: ast.expr, op: ast.cmpop, second: ast.expr, depth: int) -> Expression:
         left, right = self._value(first, depth), self._value(second, depth)
@@ -195,7 +201,7 @@ class Translator:
             row = dict(zip(columns, values, strict=True))
             return choose(lambda part: terms.evaluate(part, lambda leaf: row[leaf.column]), parts)
 
-        return Apply(function, tuple(Lookup(c, self.model.values[c] if self.model else ()) for c in columns))
+        return Apply(function, tuple(map(self._leaf, columns)))
 
 
 def _applied(function: Callable[..., object], operands: list[Expression]) -> Expression:

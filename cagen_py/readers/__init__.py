@@ -30,7 +30,7 @@ _SIGNATURES = {
     "json": r"\A\s*(\{|\[\s*[\d\"{\[\]])",
     "acts": r"(?im)^[ \t]*\[[ \t]*(System|Parameters?)[ \t]*\][ \t]*(--.*)?$",
     "ctwedge": r"(?im)^[ \t]*(Model[ \t]+[^\s:]+[ \t]*(Parameters[ \t]*:|//|$)|Parameters[ \t]*:[ \t]*$)",
-    "casa": r"\A\s*+\d[\d\s]*+\Z",
+    "casa": r"\A\s*+\d[\d \t]*+(\n|\Z)",
 }
 
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from .. import limits
 from ..errors import InputError, suggestion
 from ..files import read_text
 from ..model import Model
+from .declarations import naming
 
 _KEYS = ("parameters", "strength", "constraints", "groups", "seeds")
 
@@ -38,15 +37,6 @@ def read(text: str, path: str) -> Model:
     model.rules = tuple(rule._replace(place=f"{path}: {rule.place}") for rule in model.rules)
     model.seeds = tuple(seed._replace(place=f"{path}: {seed.place}") for seed in model.seeds)
     return model
-
-
-@contextmanager
-def naming(place: str) -> Iterator[None]:
-    """Put the place in front of any InputError's message."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def _parsed(text: str, path: str) -> dict[str, Any]:

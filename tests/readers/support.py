@@ -1,0 +1,22 @@
+from itertools import product
+from pathlib import Path
+
+from cagen_py.terms import evaluate
+
+CASES = Path(__file__).parent / "cases"
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def valid_rows(model):
+    """The rows that meet every rule, as tuples of values, by brute force."""
+    return [
+        tuple(values[level] for values, level in zip(model.values, row, strict=True))
+        for row in product(*map(range, model.levels))
+        if all(
+            evaluate(rule.expression, lambda leaf, r=row: leaf.table[r[leaf.column]]) for rule in model.rules
+        )
+    ]
+
+
+def rows_where(model, test):
+    return [row for row in product(*model.values) if test(*row)]
