@@ -63,7 +63,9 @@ def delimited_table(path: object, text: str, delimiter: str, skip: int, width: i
     return Table(columns, lambda row: f"{path}:{next(islice(full_records(), row, None))[0]}")
 
 
-def _arrow_columns(text: str, delimiter: str, skip: int, width: int) -> list[Column] | None:
+def _arrow_columns(
+    text: str, delimiter: str, skip: int, width: int, quoted: bool = True
+) -> list[Column] | None:
     """Read regular rows quickly. Return None for any others, which the csv module mends or names."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
@@ -74,7 +76,9 @@ def _arrow_columns(text: str, delimiter: str, skip: int, width: int) -> list[Col
         table = arrow_csv.read_csv(
             pa.py_buffer(text.encode())[start:],
             arrow_csv.ReadOptions(column_names=names, block_size=1 << 22),
-            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values='"' in text),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter, quote_char=quoted and '"', newlines_in_values=quoted and '"' in text
+            ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))
             ),
@@ -92,6 +96,12 @@ def _coded(cells: Sequence[Hashable]) -> Column:
 
 def json_table(path: object, text: str, width: int) -> tuple[list[str] | None, Table]:
     """Read a list of objects, or of lists. Return the names, if any, and the cells as JSON text."""
+
+    def place(row: int) -> str:
+        return f"{path}: row {row + 1}"
+
+    if len(text) > _SMALL_FILE and (found := _object_lines(text)):
+        return list(found), Table(list(found.values()), place)
     try:
         rows = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -108,7 +118,27 @@ def json_table(path: object, text: str, width: int) -> tuple[list[str] | None, T
         raise InputError(f"{path}: row {odd + 1}: expected {width} cells in the row, not {len(rows[odd])}")
     keys = range(width) if names is None else names
     columns = [_json_column(list(map(itemgetter(key), rows))) for key in keys]
-    return names, Table(columns, lambda row: f"{path}: row {row + 1}")
+    return names, Table(columns, place)
+
+
+def _object_lines(text: str) -> dict[str, Column] | None:
+    """Read our own layout, an object a line, by cutting at commas and parsing each distinct piece once."""
+    if not (text.startswith("[\n{") and text.endswith("}\n]\n")):
+        return None
+    width = text.count(",", 0, text.index("\n", 2)) + 1
+    columns = _arrow_columns(text[2:-3] + ",", ",", 0, width, quoted=False)
+    if not columns or columns.pop().cells != [""]:
+        return None
+    found = {}
+    for position, (pieces, codes) in enumerate(columns):
+        opening, closing = "{" * (position > 0), "}" * (position < len(columns) - 1)
+        try:
+            members = [json.loads(opening + piece + closing) for piece in pieces]
+            (name,) = {name for (name,) in members}
+            found[name] = Column([json.dumps(member[name]) for member in members], codes)
+        except (ValueError, TypeError, RecursionError):  # A value holds a comma, or the keys change places.
+            return None
+    return found
 
 
 def _json_column(values: list[Any]) -> Column:

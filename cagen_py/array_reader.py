@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
@@ -59,7 +60,7 @@ def _is_json(path: str | os.PathLike[str], text: str) -> bool:
 
 
 def _loosely(text: str) -> str:
-    return text.strip().strip('"').casefold()
+    return unicodedata.normalize("NFC", text.strip().strip('"').casefold())
 
 
 def _unambiguous(pairs: Iterable[tuple[Any, int]]) -> dict[Any, int]:
@@ -136,11 +137,13 @@ class _Reader:
         return self.model.columns.get(name, self.loose_names.get(_loosely(name), _UNKNOWN))
 
     def columns_named(self, names: Sequence[str] | None, place: str) -> list[int | None]:
-        """Return the model's column for each of the file's, or None where it has no name (row numbers)."""
+        """Return the model's column for each of the file's, or None for row numbers and remarks."""
         count = len(self.model.names)
         if names is None:
             return list(range(count))
         columns = [self.column(name) if name.strip() else None for name in names]
+        if set(columns) >= set(range(count)):  # With every parameter there, no other name is a misspelling.
+            columns = [None if column == _UNKNOWN else column for column in columns]
         if _UNKNOWN in columns:
             if self.by_position and count == len(columns) - columns.count(None):
                 positions = iter(range(count))

@@ -16,7 +16,7 @@ from .expression import AllOf, AnyOf, Apply, Constant, Expression, Lookup, colum
 if TYPE_CHECKING:
     from .model import Model
 
-_TEXT_OR_QUOTED_NAME = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`([^`]*+)`""")
+_TEXT_OR_QUOTED_NAME = re.compile(r""""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`([^`]*+)`|\xa0""")
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {"abs": abs, "len": len, "min": min, "max": max}
 _ORDERS: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -62,7 +62,7 @@ class Translator:
 
     def _stand_in(self, match: re.Match[str]) -> str:
         if match[1] is None:
-            return match[0]
+            return match[0].strip() or " "  # A no-break space is a space, except in text.
         name = f"_quoted_{len(self.quoted)}_"
         self.quoted[name] = match[1]
         return f" {name} "

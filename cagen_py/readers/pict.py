@@ -13,7 +13,7 @@ from .declarations import Declarations, typed
 
 _NEGATIVE = "~"
 _RULE = re.compile(
-    r"((if|not)\b\s*+|\(\s*+)*+(\[(?![^\]]*+\]\s*+:)|Is(Negative|Positive)\s*+\(|$)|if\b[^:]*+$",
+    r"((if|not)\b\s*+|\(\s*+)*(\[(?![^\]]*+\]\s*+:)|Is(Negative|Positive)\s*+\(|$)|if\b[^:]*+$",
     re.IGNORECASE,
 )
 _WEIGHT = re.compile(r"\(\s*+0*+([1-9][0-9]{0,8})(\.[0-9]*+)?\s*+\)$")

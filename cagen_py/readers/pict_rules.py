@@ -15,7 +15,7 @@ from ..model import Cell
 from .declarations import Declarations, Parameter, number
 from .grammars import Node, RuleTranslator, parse, tokens, unquoted
 
-_BLANKS_AND_COMMENTS = re.compile(r"(\s+|#.*)*+")
+_BLANKS_AND_COMMENTS = re.compile(r"(\s+|#.*)*")
 
 
 def rules(text: str, line: int, declared: Declarations, negatives: Set[Cell]) -> Iterator[Rule]:

@@ -44,6 +44,16 @@ def test_files_read_back_unchanged(tmp_path, monkeypatch, format, indices, heade
         assert (read_array(path, AWKWARD) == rows).all()
 
 
+@pytest.mark.parametrize("width", [1, 3])
+def test_large_json_is_read_by_pieces(saved, monkeypatch, width):
+    model = Model({name: [1, True, "1", None, 1.5, 'a"}'] for name in "xyz"[:width]})
+    rows = np.random.default_rng(0).integers(-1, 6, (50, width))
+    text = written(array_of(model, rows), format="json")
+    assert list(array_cells._object_lines(text)) == list(model.names)
+    monkeypatch.setattr(array_cells, "_SMALL_FILE", 0)
+    assert (read_array(saved(text), model) == rows).all()
+
+
 def test_rows_are_the_users_own_objects():
     array = array_of(AWKWARD, [[0, 2, -1, 1], [1, 4, 0, 3]])
     assert array[0] == {"text, odd": "a,b", "mixed": True, "objects": [1, 2]}
@@ -94,13 +104,14 @@ def test_empty_array_is_valid_json():
         "My tests, by date, and more\n\nos, rate, jit,\nlinux, 2, true,\nmac, 0.5, false,\n,,,\n",
         "Title,,\nlinux,2,true\nmac,0.5,false\n",
         "# ACTS Test Suite\n#  '*' represents don't care\nos,rate,jit\nlinux,2,true\nmac,.5,false",
+        "os,rate,Result,jit\nlinux,2,passed,true\nmac,0.5,,false\n",
         ",os,rate,jit\n0,linux,2.0,True\n1,mac,0.5,False\n",
         "Number of configurations: 2\n\nConfiguration #1:\n\n1 = os=linux\n2 = rate=2\n3 = jit=true\n-----\n"
         "Configuration #2:\n\n1 = os=mac\n2 = rate=0.5\n3 = jit=false\n",
         '[{"jit": true, "os": "linux", "rate": 2.0}, {"os": "mac", "rate": 0.5, "jit": false}]',
         '[["linux", 2, true], ["mac", 0.5, false]]',
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_files_as_other_tools_and_people_save_them(saved, text):
     assert read_array(saved(text), SMALL).tolist() == ROWS

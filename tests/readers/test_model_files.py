@@ -59,6 +59,7 @@ def test_acts_and_ctwedge_rules(saved, rule, meaning):
         ),
         ('if [a] in {-3, 4}\n# why\nthen [on] = "no";', lambda a, b, os, on: a == 0 or on == "no"),
         ('[os] NOT LIKE "L?n*" AND [a] NOT IN {0};', lambda a, b, os, on: os == "mac" and a != 0),
+        ("IF ((NOT [a] = 0)) THEN [b] = 2;", lambda a, b, os, on: a == 0 or b == 2),
         ("NOT [a] = 0 AND [b] = 2 OR [a] = [b];", lambda a, b, os, on: (a != 0 and b == 2) or a == b),
         ('([a] < [b]); [os] >= "M"; [os] < [on];', lambda a, b, os, on: a < b and os == "mac"),
     ],

@@ -33,6 +33,7 @@ VALUES = {"os": ["linux", "mac"], "a": [-1, 0, 2, 6], "b": [0, 3], "depth": [Non
         ("sum([a, b, jit]) >= len(os)", lambda os, a, b, depth, jit: a + b + jit >= len(os)),
         ("(a, b) in [(2, 3), (0, 0)]", lambda os, a, b, depth, jit: (a, b) in [(2, 3), (0, 0)]),
         ("jit  # why\n  or `b` > 0", lambda os, a, b, depth, jit: jit or b > 0),
+        ("os\xa0==\xa0'mac'", lambda os, a, b, depth, jit: os == "mac"),
         ("jit == b", lambda os, a, b, depth, jit: False),
     ],
 )
