@@ -1,0 +1,24 @@
+"""Hyper-parameter tuning with covering arrays."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .prediction import predict as predict
+    from .store import read_run as read_run
+    from .sweeping import sweep as sweep
+
+# Imported on first use, so that `--help` does not wait for scikit-learn.
+_MODULES = {
+    "predict": "prediction",
+    "read_run": "store",
+    "sweep": "sweeping",
+}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_MODULES[name]}", __name__), name)

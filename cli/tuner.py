@@ -1,0 +1,68 @@
+"""The `hpo` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import hpo
+from hpo.summary_text import render
+
+from .shell import new_app, note, run
+from .tuner_options import Model, RunFolder, Runs, Space, Summary, run_command
+
+app = new_app("Tune scikit-learn, LightGBM and XGBoost models with covering arrays.")
+
+
+@app.command()
+@run_command(render)
+def sweep(
+    model: Model,
+    strength: Annotated[
+        int | None, Option("--t", metavar="N", help="The array's strength. [default: 2]")
+    ] = None,
+    array: Annotated[
+        Path | None, Option(metavar="CSV", help="Take the rows from a file, such as cAgen's.")
+    ] = None,
+    cells: Annotated[
+        str, Option(metavar="KIND", help="What that file holds: auto, values or indices.")
+    ] = "auto",
+    grid: Annotated[bool, Option("--grid", help="Evaluate the full grid.")] = False,
+    runs: Runs = 1,
+    space: Space = None,
+    **options: Any,
+) -> Summary:
+    """Evaluate every row of one covering array.
+
+    Without --data it runs on scikit-learn's breast-cancer data. The same command resumes a broken run.
+    """
+    return hpo.sweep(
+        model, strength=strength, array=array, cells=cells, grid=grid, runs=runs, space=space, **options
+    )
+
+
+@app.command()
+def predict(
+    folder: RunFolder,
+    data: Annotated[Path, Argument(metavar="DATA", help="The rows to score.", show_default=False)],
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="Write the CSV here.")
+    ] = None,
+) -> None:
+    """Score new rows with a run's model, matching columns by name."""
+    from cagen_py import InputError, replacing
+    from hpo.prediction import write_predictions
+
+    if output is None:
+        write_predictions(folder, data, sys.stdout)
+        return
+    if output.exists() and data.exists() and output.samefile(data):
+        raise InputError(f"{output}: the predictions would overwrite the data")
+    with replacing(output) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        rows = write_predictions(folder, data, file)
+    note(f"{rows:,} predictions written to {output}")
+
+
+def main() -> None:
+    run(app)

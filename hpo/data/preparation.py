@@ -1,0 +1,88 @@
+"""From a frame to a float32 matrix. Whatever is learned on the way comes from training rows alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Rows = NDArray[np.intp]
+Matrix = NDArray[np.float32]
+
+_LARGEST = 1e37  # The learners refuse infinity, and XGBoost doubles the largest value for its last bin.
+
+
+def as_float32(numbers: NDArray[Any]) -> Matrix:
+    if numbers.dtype.kind == "f" and numbers.dtype.itemsize > 2:
+        numbers = np.clip(numbers, -_LARGEST, _LARGEST)
+    return numbers.astype(np.float32, copy=False)
+
+
+@dataclass
+class Preparation:
+    """Category codes, and optionally medians and scales. It holds only JSON values, so `asdict` saves it.
+
+    Missing cells and unseen categories are NaN, which all four learners take, unless they are imputed.
+    """
+
+    columns: list[str]
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    medians: dict[str, float] = field(default_factory=dict)
+    scales: dict[str, list[float]] = field(default_factory=dict)  # Mean and standard deviation.
+
+    @classmethod
+    def fit(
+        cls, frame: pd.DataFrame, rows: Rows, *, impute: bool = False, scale: bool = False
+    ) -> Preparation:
+        fitted = cls(list(frame.columns))
+        for name in fitted.columns:
+            column = frame[name].array
+            if isinstance(column, pd.Categorical):
+                seen = np.zeros(len(column.categories) + 1, dtype=bool)
+                seen[column.codes[rows]] = True
+                fitted.categories[name] = column.categories[seen[:-1]].sort_values().tolist()
+            if impute:
+                values = fitted._column(frame, name, rows)
+                known = values[~np.isnan(values)]
+                fitted.medians[name] = float(np.median(known)) if known.size else 0.0
+            if scale:
+                values = fitted._column(frame, name, rows)
+                known = values[~np.isnan(values)].astype(np.float64)
+                fitted.scales[name] = (
+                    [float(known.mean()), float(known.std()) or 1.0] if known.size else [0, 1]
+                )
+        return fitted
+
+    def transform(self, frame: pd.DataFrame, rows: Rows | None = None) -> Matrix:
+        # Column by column in memory: that is how it is filled, and how trees read it.
+        matrix = np.empty((len(frame if rows is None else rows), len(self.columns)), np.float32, order="F")
+        for position, name in enumerate(self.columns):
+            matrix[:, position] = self._column(frame, name, slice(None) if rows is None else rows)
+        return matrix
+
+    def _column(self, frame: pd.DataFrame, name: str, rows: Rows | slice) -> Matrix:
+        if name in self.categories:
+            column = pd.Categorical(frame[name])
+            values = _codes(self.categories[name], column.categories)[column.codes[rows]]
+        else:
+            values = as_float32(frame[name].to_numpy()[rows])
+        if name in self.medians:
+            values = np.where(np.isnan(values), np.float32(self.medians[name]), values)
+        if name in self.scales:
+            mean, deviation = self.scales[name]
+            values = as_float32((values.astype(np.float64) - mean) / deviation)
+        return np.asarray(values)
+
+
+def _codes(known: list[str], words: pd.Index[str]) -> Matrix:
+    """Return each word's position among the known ones, then one NaN for missing cells to index."""
+    index = pd.Index(known, dtype="str")
+    codes = index.get_indexer(words)
+    if (codes < 0).any():
+        folded = pd.Series(np.arange(len(index)), index.str.lower())
+        folded = folded[~folded.index.duplicated(keep=False)]
+        codes = np.where(codes < 0, folded.reindex(words.astype("str").str.lower(), fill_value=-1), codes)
+    return np.append(np.where(codes < 0, np.nan, codes), np.nan).astype(np.float32)

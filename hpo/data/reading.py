@@ -1,0 +1,117 @@
+"""Reading a source into a compact frame, where each column is numbers or categories."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from cagen_py import InputError
+
+from .cells import Column, as_numbers, as_words, compact, join_words, read_numbers
+from .sources import Source
+
+
+class _Builder:
+    """Collects one column batch by batch: as numbers, until a word turns up."""
+
+    def __init__(self, name: str, is_text: bool) -> None:
+        self.name, self.is_text = name, is_text
+        self.plain = True  # No padding or missing-value words so far.
+        self.chunks: list[Any] = []
+        self.lost_spelling = False
+
+    def add(self, cells: pa.Array) -> None:
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary_decode()
+        if not self.is_text and (numbers := self._numbers(cells)) is not None:
+            self.chunks.append(compact(numbers.to_numpy(zero_copy_only=False)))
+            return
+        if not self.is_text:
+            self.is_text, self.lost_spelling = True, bool(self.chunks)
+        if not self.lost_spelling:
+            self.chunks.append(as_words(self._text(cells)))
+
+    def _text(self, cells: pa.Array) -> pa.Array:
+        try:
+            return cells.cast(pa.string())
+        except pa.ArrowException:
+            raise InputError(f"column {self.name!r} holds {cells.type}; leave it out with --drop") from None
+
+    def _numbers(self, cells: pa.Array) -> pa.Array | None:
+        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+            return cells
+        cells = self._text(cells)
+        if self.plain and (numbers := as_numbers(cells)) is not None:
+            return numbers
+        self.plain = False
+        words = as_words(cells)
+        numbers = as_numbers(words.dictionary)
+        return None if numbers is None else numbers.take(words.indices)
+
+    def finish(self) -> Column:
+        chunks, self.chunks = self.chunks, []
+        return join_words(chunks) if self.is_text else np.concatenate(chunks)
+
+
+def _collect(source: Source, builders: Sequence[_Builder]) -> None:
+    rows = 0
+    for batch in source.batches([builder.name for builder in builders]):
+        rows += len(batch[0])
+        for builder, cells in zip(builders, batch, strict=True):
+            if len(cells):
+                builder.add(cells)
+    if not rows:
+        raise InputError(f"{source.label}: there are no rows below the header")
+
+
+def read_frame(
+    source: Source, columns: Sequence[str], text: Collection[str] = ()
+) -> tuple[pd.DataFrame, list[str]]:
+    """Return the columns, and notes on any that mix numbers with words. Those in `text` stay categories."""
+    builders = {name: _Builder(name, name in text) for name in columns}
+    _collect(source, list(builders.values()))
+    if again := {name: _Builder(name, True) for name in columns if builders[name].lost_spelling}:
+        builders |= again
+        _collect(source, list(again.values()))
+    finished, notes = {}, []
+    for name, builder in builders.items():
+        column = builder.finish()
+        if isinstance(column, pd.Categorical) and name not in text:
+            reading = read_numbers(column, name, source.separator)
+            if reading.is_numeric:
+                column = reading.numbers()
+            if reading.strays and (reading.is_numeric or reading.share >= 0.5):
+                fate = "they count as missing" if reading.is_numeric else "the column is read as categories"
+                notes.append(
+                    f"Column {name!r} has numbers and {reading.strays:,} other cells, "
+                    f"such as {reading.example}: {fate}."
+                )
+        finished[name] = column
+    pa.default_memory_pool().release_unused()
+    return pd.DataFrame(finished, copy=False), notes
+
+
+def read_chunks(source: Source, numeric: Sequence[str], text: Sequence[str]) -> Iterator[pd.DataFrame]:
+    """Yield columns of known kinds a batch at a time, so that a file of any size can be read."""
+    names = [*numeric, *text]
+    for batch in source.batches(names):
+        if not len(batch[0]):
+            continue
+        chunk = {}
+        for position, (name, cells) in enumerate(zip(names, batch, strict=True)):
+            builder = _Builder(name, is_text=position >= len(numeric))
+            builder.add(cells)
+            column = builder.finish()
+            if isinstance(column, pd.Categorical) and position < len(numeric):
+                reading = read_numbers(column, name, source.separator)
+                if not reading.is_numeric and np.isnan(reading.values).sum() > 3:
+                    raise InputError(
+                        f"{source.label}: column {name!r} should hold numbers, but holds {reading.example}"
+                    )
+                column = reading.numbers()
+            chunk[name] = column
+        yield pd.DataFrame(chunk, copy=False)

@@ -1,0 +1,208 @@
+"""Which rows train, validate and test. Rows that belong together are never on both sides of a split."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cagen_py import InputError, suggestion
+
+from .preparation import Rows
+from .table import Table
+
+PROTOCOLS = ("holdout", "paper")
+TEST_SHARE = 0.2
+VALIDATION_SHARE = 0.25  # Of the rows outside the test split.
+SMALL_TABLE = 2000  # Below this, one validation split is too noisy to rank on.
+_LARGE_GROUP = 0.05
+
+Groups = NDArray[np.int64]
+
+
+class Fold(NamedTuple):
+    train: Rows
+    valid: Rows
+
+
+@dataclass(frozen=True)
+class Splits:
+    folds: list[Fold]  # Candidates are ranked on these.
+    train: Rows  # The winner is refitted on these rows,
+    test: Rows  # and scored once on these.
+    groups: Groups  # For each row; rows of one group are not independent evidence.
+    notes: list[str]
+
+
+def split_table(table: Table, *, cv: int | None = None, protocol: str = "holdout", seed: int = 0) -> Splits:
+    """Split a table. `cv` is the number of folds; 1 means a single validation split."""
+    rows = np.arange(len(table.labels))
+    if protocol not in PROTOCOLS:
+        raise InputError(f"--protocol: unknown protocol {protocol!r}{suggestion(protocol, PROTOCOLS)}")
+    if protocol == "paper":
+        if cv is not None or table.groups is not None or table.times is not None:
+            raise InputError(
+                "--protocol paper has one fixed split: it takes no --cv, --group or --time-column"
+            )
+        # The split that scikit-learn's train_test_split makes with this seed.
+        test, train = np.split(np.random.RandomState(seed).permutation(rows), [-(-len(rows) // 4)])
+        note = (
+            "The paper's protocol: a plain 75/25 split, identical rows not grouped, ranked on the test split."
+        )
+        splits = Splits([Fold(train, test)], train, test, rows, [note])
+    else:
+        cv = (3 if len(rows) < SMALL_TABLE else 1) if cv is None else cv
+        if not 1 <= cv <= len(rows) // 2:
+            raise InputError(f"--cv must be from 1 to {len(rows) // 2:,} for this table, not {cv}")
+        groups, notes = _groups(table)
+        if table.times is None:
+            splits = _shuffled(table, groups, cv, np.random.default_rng(seed), notes)
+        else:
+            splits = _chronological(table.times, groups, cv, notes)
+    _check(table, splits)
+    return splits
+
+
+def _groups(table: Table) -> tuple[Groups, list[str]]:
+    twins = pd.factorize(table.row_hashes)[0].astype(np.int64)
+    given = np.arange(len(twins)) if table.groups is None else table.groups
+    notes = (
+        []
+        if table.groups is None
+        else [f"Each of the {given.max() + 1:,} groups stays on one side of a split."]
+    )
+    distinct = int(twins.max()) + 1
+    if distinct == len(twins):
+        return given, notes
+    joined = twins if table.groups is None else _join(twins, given)
+    if _share_in_large_groups(joined) > _share_in_large_groups(given) + 1 / 3:
+        return given, [
+            *notes,
+            f"Identical rows are not kept together: with {distinct:,} distinct rows, "
+            "that would unbalance the splits.",
+        ]
+    return joined, [
+        *notes,
+        f"{len(twins) - distinct:,} rows repeat another; each stays on its twin's side of a split.",
+    ]
+
+
+def _join(first: Groups, second: Groups) -> Groups:
+    """Return groups in which rows are together if either grouping has them together."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    offset = int(first.max()) + 1
+    size = offset + int(second.max()) + 1
+    links = coo_array((np.ones(len(first), dtype=bool), (first, second + offset)), shape=(size, size))
+    return np.asarray(connected_components(links, directed=False)[1][first], dtype=np.int64)
+
+
+def _is_large(sizes: NDArray[np.intp]) -> NDArray[np.bool_]:
+    return np.asarray(sizes > max(2, _LARGE_GROUP * sizes.sum()))
+
+
+def _share_in_large_groups(groups: Groups) -> float:
+    sizes = np.bincount(groups)
+    large = _is_large(sizes)
+    # Dozens of groups, each just short of large, balance no better.
+    if sizes.sum() > 1000 and len(sizes) < 50:
+        return 1.0
+    return float(sizes[large].sum() / sizes.sum())
+
+
+def _shuffled(table: Table, groups: Groups, cv: int, rng: np.random.Generator, notes: list[str]) -> Splits:
+    labels = table.labels
+    if table.target.classes:
+        strata = labels.astype(np.int64)
+    else:
+        strata = np.searchsorted(
+            np.quantile(labels, np.linspace(0, 1, min(10, len(labels) // 50) + 1)[1:-1]), labels
+        )
+
+    def divide(rows: Rows, edges: list[float]) -> NDArray[np.intp]:
+        parts = np.searchsorted(edges, _places(groups[rows], strata[rows], rng), side="right")
+        if len(np.unique(parts)) <= len(edges):  # Too few groups to stratify: deal them out by count.
+            numbers = np.unique(groups[rows], return_inverse=True)[1]
+            count = int(numbers.max()) + 1
+            parts = np.searchsorted(edges, (rng.permutation(count) + 1 - 1e-6) / count)[numbers]
+        return parts
+
+    rows = np.arange(len(labels))
+    held_out = divide(rows, [1 - TEST_SHARE]) == 1
+    train, test = rows[~held_out], rows[held_out]
+    if not train.size:
+        return Splits([], train, test, groups, notes)
+    parts = divide(train, [1 - VALIDATION_SHARE] if cv == 1 else [fold / cv for fold in range(1, cv)])
+    folds = [Fold(train[parts != part], train[parts == part]) for part in ([1] if cv == 1 else range(cv))]
+    return Splits(folds, train, test, groups, notes)
+
+
+def _places(groups: Groups, strata: Groups, rng: np.random.Generator) -> NDArray[np.float64]:
+    """Line up each stratum's groups at random, and return each row's place in its line, from 0 to 1.
+
+    Cutting all lines at the same places stratifies any number of classes, however rare. Groups too large
+    for a held-out split go first, where the training rows are.
+    """
+    numbers = pd.factorize(groups)[0]
+    sizes = np.bincount(numbers)
+    # A group of several strata counts as its rarest.
+    by_rarity = np.argsort(np.argsort(np.bincount(strata), kind="stable"))
+    stratum = np.full(len(sizes), len(by_rarity))
+    np.minimum.at(stratum, numbers, by_rarity[strata])
+    totals = np.bincount(stratum, weights=sizes)
+    oversized = sizes > np.maximum(2, TEST_SHARE / 2 * totals[stratum])
+    order = rng.permutation(len(sizes))
+    order = order[np.argsort((2 * stratum + ~oversized)[order].astype(np.int16), kind="stable")]
+    middles = np.empty(len(sizes))
+    middles[order] = np.cumsum(sizes[order]) - sizes[order] / 2
+    return np.asarray(((middles - (np.cumsum(totals) - totals)[stratum]) / totals[stratum])[numbers])
+
+
+def _chronological(times: NDArray[np.number], groups: Groups, cv: int, notes: list[str]) -> Splits:
+    def cut(rows: Rows, start: float, end: float) -> Fold:
+        ordered = np.sort(times[rows])
+        later = times[rows] >= ordered[int(start * len(rows))]
+        inside = later if end >= 1 else later & (times[rows] < ordered[int(end * len(rows))])
+        return Fold(rows[~later], rows[inside])
+
+    def without_seen_groups(fold: Fold) -> Fold:
+        return Fold(fold.train, fold.valid[~np.isin(groups[fold.valid], groups[fold.train])])
+
+    whole = cut(np.arange(len(times)), 1 - TEST_SHARE, 1)
+    train, test = without_seen_groups(whole)
+    edges = [1 - VALIDATION_SHARE, 1] if cv == 1 else [(fold + 1) / (cv + 1) for fold in range(cv + 1)]
+    folds = [
+        without_seen_groups(cut(train, *edges[fold : fold + 2])) for fold in range(cv if train.size else 0)
+    ]
+    note = "The splits are chronological: every model is scored on rows later than its training rows"
+    if unscored := len(whole.valid) - len(test):
+        note += f"; {unscored:,} test rows with an earlier twin or group member are not scored"
+    return Splits(folds, train, test, groups, [*notes, f"{note}."])
+
+
+def _check(table: Table, splits: Splits) -> None:
+    pairs = [Fold(splits.train, splits.test), *splits.folds]
+    if not all(fold.train.size and fold.valid.size for fold in pairs):
+        unit = (
+            "distinct times" if table.times is not None else "groups" if table.groups is not None else "rows"
+        )
+        raise InputError(
+            f"{table.label}: there are too few {unit} to fill the training, validation and test splits"
+        )
+    if not table.target.classes:
+        return
+    counts = [
+        np.bincount(table.labels[rows], minlength=len(table.target.classes))
+        for fold in pairs
+        for rows in fold
+    ]
+    if any(np.count_nonzero(count) < 2 for count in counts[::2]):
+        raise InputError(
+            f"{table.label}: a training split would hold only one class of {table.target.name!r}"
+        )
+    if rare := [repr(table.target.classes[code]) for code in np.flatnonzero(np.min(counts, axis=0) == 0)]:
+        splits.notes.append(f"Too rare or too clustered to be in every split: class {', '.join(rare[:10])}.")

@@ -1,0 +1,201 @@
+"""LightGBM, trained through its own API so that candidates can share binned data."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cache
+from typing import Any, Self
+
+import lightgbm
+import numpy as np
+from lightgbm.basic import _ConfigAliases
+from sklearn.utils.class_weight import compute_sample_weight
+
+from ..workers import checkpoint
+from .base import (
+    SIZE,
+    Builtin,
+    FoldData,
+    Output,
+    Params,
+    Plan,
+    Predictions,
+    Predictor,
+    Training,
+    both_classes,
+    effective_limits,
+    is_count,
+)
+
+# Settings known to play no part in binning. Any other gets binned data of its own.
+_AFTER_BINNING = {
+    *("boosting_type", "data_sample_strategy", "num_leaves", "max_depth", "learning_rate", "min_split_gain"),
+    *("min_child_weight", "subsample", "subsample_freq", "colsample_bytree", "reg_alpha", "reg_lambda"),
+    *("is_unbalance", "scale_pos_weight", "extra_trees", "path_smooth", "feature_fraction_bynode"),
+    *("max_delta_step", "top_rate", "other_rate", "n_jobs"),
+}
+_NEEDS_OWN_FIT = {
+    *("early_stopping_round", "categorical_feature", "num_class", "linear_tree", "metric", "pred_early_stop"),
+    *("device_type", "tree_learner", "forcedsplits_filename", "forcedbins_filename", "snapshot_freq"),
+}
+
+
+@cache
+def _spellings() -> dict[str, str]:
+    """Map each of LightGBM's many names for a setting to the estimator's name, or else the main one."""
+    own = {*lightgbm.LGBMModel().get_params(), "verbose"}
+    spellings = {name: name for name in own}
+    for main, aliases in _ConfigAliases._get_all_param_aliases().items():
+        spellings |= dict.fromkeys(aliases, next((alias for alias in aliases if alias in own), main))
+    return spellings
+
+
+class _Predictions(Predictions):
+    booster: lightgbm.Booster
+
+    def decision_function(self, x: Any) -> Any:
+        return self.booster.predict(x, raw_score=True, num_threads=self.booster.params["n_jobs"])
+
+
+class _Training(Training):
+    def __init__(self, params: Params, data: FoldData) -> None:
+        self.data, self.rounds = data, 0
+        params = dict(params)
+        class_weight = params.pop("class_weight")
+        binning = {name: value for name, value in params.items() if name not in _AFTER_BINNING}
+        if params.get("feature_pre_filter") is False:  # Otherwise it decides which columns are kept.
+            del binning["min_child_samples"]
+        train, valid = data.reuse((binning, class_weight), lambda: self._bin(params, class_weight))
+        self.booster = lightgbm.Booster(params, train)
+        self.booster.add_valid(valid, "valid")
+
+    def _bin(self, params: Params, class_weight: Any) -> tuple[lightgbm.Dataset, lightgbm.Dataset]:
+        data, weight = self.data, self.data.fit_params.get("sample_weight")
+        if class_weight is not None:
+            weight = compute_sample_weight(class_weight, data.train_y) * (1 if weight is None else weight)
+        train = lightgbm.Dataset(data.train_x, data.encoded(data.train_y), weight=weight, params=params)
+        train.construct()
+        # A booster takes up its data's settings, and would take this candidate's for the next one's.
+        train.params = {name: value for name, value in params.items() if name != "min_child_samples"}
+        valid = train.create_valid(data.valid_x, np.zeros(len(data.valid_y)), params=params)
+        return train, valid.construct()
+
+    def grow(self, size: int) -> None:
+        while self.rounds < size:
+            checkpoint()
+            self.booster.update()
+            self.rounds += 1
+
+    def _output(self, x: Any) -> Output:
+        if x is self.data.valid_x:
+            # The booster keeps its validation predictions up to date, and shows them only to a metric.
+            shown: list[Any] = []
+            self.booster.eval_valid(lambda output, _: shown.append(output.copy()) or [])  # type: ignore
+            output = shown[0]
+        else:
+            output = self.booster.predict(x, num_threads=self.booster.params["n_jobs"])
+        return both_classes(output, self.data.classes is not None)
+
+    def model(self) -> Predictions:
+        if not hasattr(lightgbm.LGBMClassifier, "decision_function"):
+            return Predictions(self._output, self.data.classes)
+        model = _Predictions(self._output, self.data.classes)
+        model.booster = self.booster
+        return model
+
+    def export(self) -> bytes:
+        return self.booster.model_to_string().encode()
+
+
+class LightGBM(Builtin):
+    library, suffix = "lightgbm", ".txt"
+    size_name, rate_name = SIZE, "learning_rate"
+
+    @classmethod
+    def untuned(cls, classifies: bool, seed: int) -> Self:
+        kind = lightgbm.LGBMClassifier if classifies else lightgbm.LGBMRegressor
+        return cls(
+            kind(
+                random_state=seed,
+                verbose=-1,
+                deterministic=True,
+                force_col_wise=True,
+                feature_pre_filter=False,
+            )
+        )
+
+    def names(self) -> Collection[str]:
+        return _spellings()
+
+    def default(self, name: str) -> Any:
+        return self.defaults.get(
+            name, {"max_bin": 255, "extra_trees": False, "is_unbalance": False}.get(name)
+        )
+
+    def obstacle(self, params: Params) -> str | None:
+        for name, value in (self.defaults | params).items():
+            # An alias can override the setting that the rules for equivalent candidates read.
+            if (_spellings().get(name) != name and name != "verbosity") or name in _NEEDS_OWN_FIT:
+                return name
+            if name == "objective" and value is not None and not isinstance(value, str):
+                return name
+        return super().obstacle(params)
+
+    def spell(self, params: Params, classes: int) -> Params:
+        params = super().spell(
+            {_spellings().get(name, name): value for name, value in params.items()}, classes
+        )
+        if isinstance(params.get("boosting_type"), str):
+            params["boosting_type"] = params["boosting_type"].lower()
+        if params.get("boosting_type") == "goss":
+            params |= {"boosting_type": "gbdt", "data_sample_strategy": "goss"}
+        if classes != 2:
+            params.pop("is_unbalance", None)
+        if "subsample" in params and params.get("data_sample_strategy") != "goss":
+            params.setdefault("subsample_freq", 1)  # Without it, subsample does nothing.
+        return params
+
+    def plan(self, params: Params, rows: int) -> Plan:
+        params = self.defaults | params
+        leaves, depth = params["num_leaves"], params["max_depth"]
+        if is_count(leaves, 2) and leaves <= 2**17 and is_count(depth, -(2**31)):
+            params["num_leaves"], params["max_depth"] = effective_limits(leaves, depth)
+        if is_count(params["subsample_for_bin"], rows):
+            params["subsample_for_bin"] = rows
+        if (
+            params["subsample_freq"] == 0
+            and isinstance(params["subsample"], float)
+            and 0 < params["subsample"] < 1
+        ):
+            params["subsample"] = 1.0
+        # Dart rescales its earlier trees, so a prefix is not a smaller model.
+        return Plan(
+            params, params[SIZE] if str(params["boosting_type"]).lower() == "dart" else params.pop(SIZE)
+        )
+
+    def effort(self, plan: Plan) -> float:
+        leaves, share = plan.params["num_leaves"], plan.params["colsample_bytree"]
+        return float(
+            plan.size * (leaves + 15 if is_count(leaves) else 1) * (share if isinstance(share, float) else 1)
+        )
+
+    def runs_in_threads(self, cells: int) -> bool:
+        return True
+
+    def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
+        from loky import cpu_count
+
+        params = {name: value for name, value in params.items() if name not in (SIZE, "importance_type")}
+        classes = 0 if data.classes is None else len(data.classes)
+        if classes > 2:
+            params["num_class"] = classes
+        params["objective"] = params["objective"] or {0: "regression", 1: "binary", 2: "binary"}.get(
+            classes, "multiclass"
+        )
+        params["n_jobs"] = threads or (params["n_jobs"] if is_count(params["n_jobs"]) else cpu_count())
+        return _Training(params | {"metric": "None"}, data)
+
+    @classmethod
+    def load(cls, saved: bytes, classes: int) -> Predictor:
+        booster = lightgbm.Booster(model_str=saved.decode())
+        return lambda x: both_classes(np.asarray(booster.predict(x)), classes > 0)

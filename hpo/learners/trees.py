@@ -1,0 +1,181 @@
+"""scikit-learn's decision trees and forests."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils import check_array, check_random_state
+
+from cagen_py import InputError
+
+from ..workers import checkpoint
+from .base import SIZE, Builtin, FoldData, Output, Params, Plan, Predictions, Predictor, Training, is_count
+
+_TREES_PER_STEP = 100
+_TREE_TYPE = "sklearn.tree._tree.Tree"
+
+
+def _as_matrix(x: Any, order: str | None = None) -> Any:
+    """Convert once what scikit-learn would convert for every fit. Splitting is faster along columns."""
+    layout = "csc" if order else "csr"
+    return check_array(x, dtype=np.float32, order=order, accept_sparse=layout, ensure_all_finite="allow-nan")
+
+
+def _add_votes(total: Output, trees: Sequence[Any], x: Any, seen: NDArray[np.intp] | None) -> None:
+    """Add the trees' predictions in order, as a forest does. `seen` lists the classes they were taught."""
+    for tree in trees:
+        if seen is None:
+            total += tree.predict(x, check_input=False)
+        elif len(seen) == total.shape[1]:
+            total += tree.predict_proba(x, check_input=False)
+        else:
+            total[:, seen] += tree.predict_proba(x, check_input=False)
+
+
+def _average(trees: Sequence[Any], x: Any, seen: NDArray[np.intp] | None, classes: int) -> Output:
+    total = np.zeros(x.shape[0] if seen is None else (x.shape[0], classes))
+    _add_votes(total, trees, x, seen)
+    return total / len(trees)
+
+
+class _TreeTraining(Training):
+    def __init__(self, estimator: Any, data: FoldData) -> None:
+        super().__init__(estimator, data)
+        self.train_x, self.valid_x = data.reuse(
+            "matrices", lambda: (_as_matrix(data.train_x, "F"), _as_matrix(data.valid_x))
+        )
+        self.trees: list[Any] = []
+        self.voted = 0
+        self.classes = 0 if data.classes is None else len(data.classes)
+        self.total = np.zeros(
+            (self.valid_x.shape[0], self.classes) if self.classes else self.valid_x.shape[0]
+        )
+
+    def grow(self, size: int) -> None:
+        self.trees = [self._fit()]
+
+    def _fit(self) -> Any:
+        return self.estimator.fit(self.train_x, self.data.train_y, **self.data.fit_params)
+
+    def _output(self, x: Any) -> Output:
+        seen = self.data.encoded(self.estimator.classes_) if self.classes else None
+        if x is not self.data.valid_x:
+            return _average(self.trees, _as_matrix(x), seen, self.classes)
+        _add_votes(self.total, self.trees[self.voted :], self.valid_x, seen)
+        self.voted = len(self.trees)
+        return self.total / self.voted
+
+    def model(self) -> Predictions:
+        return Predictions(self._output, self.data.classes)
+
+    def export(self) -> bytes:
+        import skops.io
+
+        return bytes(skops.io.dumps(self.estimator))
+
+
+class _ForestTraining(_TreeTraining):
+    def __init__(self, estimator: Any, data: FoldData) -> None:
+        super().__init__(estimator, data)
+        self.seed = estimator.random_state
+        # Each tree takes the next seed of this stream, so small forests in a row make up one large forest.
+        estimator.random_state = check_random_state(self.seed)
+
+    def grow(self, size: int) -> None:
+        while len(self.trees) < size:
+            checkpoint()
+            self.estimator.n_estimators = min(size - len(self.trees), _TREES_PER_STEP)
+            self.trees += self._fit().estimators_
+
+    def export(self) -> bytes:
+        self.estimator.set_params(n_estimators=len(self.trees), random_state=self.seed, n_jobs=None)
+        self.estimator.estimators_ = self.trees
+        return super().export()
+
+
+class Tree(Builtin):
+    library, suffix = "sklearn", ".skops"
+
+    @classmethod
+    def untuned(cls, classifies: bool, seed: int) -> Self:
+        return cls((DecisionTreeClassifier if classifies else DecisionTreeRegressor)(random_state=seed))
+
+    def obstacle(self, params: Params) -> str | None:
+        settings = self.defaults | params
+        return next(
+            (name for name in ("oob_score", "warm_start") if settings.get(name)), super().obstacle(params)
+        )
+
+    def spell(self, params: Params, classes: int) -> Params:
+        params = super().spell(params, classes)
+        if params.get("max_features") == "auto":
+            params["max_features"] = "sqrt"
+        if not classes and params.get("criterion") in ("gini", "entropy"):
+            params["criterion"] = "squared_error"
+        return params
+
+    def plan(self, params: Params, rows: int) -> Plan:
+        params = self.defaults | params
+        split, leaf = params["min_samples_split"], params["min_samples_leaf"]
+        if is_count(split, 2) and is_count(leaf):
+            params["min_samples_split"] = max(split, 2 * leaf)  # A smaller node cannot make two leaves.
+        return Plan(params, params.pop(SIZE, 0))
+
+    def effort(self, plan: Plan) -> float:
+        features, depth, rows = (
+            plan.params.get(name) for name in ("max_features", "max_depth", "max_samples")
+        )
+        share = features if isinstance(features, float) else 1.0 if features is None else 0.15
+        share *= rows if isinstance(rows, float) else 1.0
+        return float(max(1, plan.size) * (0.02 + share) * (min(depth, 12) if is_count(depth) else 12))
+
+    def runs_in_threads(self, cells: int) -> bool:
+        return cells >= 200_000
+
+    def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
+        return _TreeTraining(type(self.estimator)(**params), data)
+
+    @classmethod
+    def load(cls, saved: bytes, classes: int) -> Predictor:
+        import skops.io
+
+        model = skops.io.loads(saved, trusted=[_TREE_TYPE])
+        trees = getattr(model, "estimators_", [model])
+        for tree in trees:
+            _check_nodes(tree.tree_, model.n_features_in_)
+
+        def predict(x: Any) -> Output:
+            if x.shape[1] != model.n_features_in_:
+                raise InputError("the saved model does not match the columns that its manifest lists")
+            return _average(trees, _as_matrix(x), model.classes_ if classes else None, classes)
+
+        return predict
+
+
+def _check_nodes(tree: Any, features: int) -> None:
+    """scikit-learn follows a tree's indices unchecked, so a damaged file could read outside memory."""
+    inner = np.flatnonzero(tree.children_left != -1)
+    children = np.stack((tree.children_left[inner], tree.children_right[inner]))
+    used = tree.feature[inner]
+    if not ((children > inner) & (children < tree.node_count) & (used >= 0) & (used < features)).all():
+        raise ValueError("a tree points outside itself")
+
+
+class Forest(Tree):
+    size_name = SIZE
+
+    @classmethod
+    def untuned(cls, classifies: bool, seed: int) -> Self:
+        return cls((RandomForestClassifier if classifies else RandomForestRegressor)(random_state=seed))
+
+    def runs_in_threads(self, cells: int) -> bool:
+        return False  # Python sets up each tree.
+
+    def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
+        limit = {} if threads is None else {"n_jobs": threads}
+        return _ForestTraining(type(self.estimator)(**params | limit), data)

@@ -1,0 +1,166 @@
+"""XGBoost, trained through its own API so that candidates can share binned data."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any, Self
+
+import xgboost
+
+from ..workers import checkpoint
+from .base import (
+    SIZE,
+    Builtin,
+    FoldData,
+    Output,
+    Params,
+    Plan,
+    Predictions,
+    Predictor,
+    Training,
+    both_classes,
+    effective_limits,
+    is_count,
+)
+
+# The estimator leaves these as None, for the library to fill in.
+_DEFAULTS = {
+    SIZE: 100,
+    "learning_rate": 0.3,
+    "max_depth": 6,
+    "max_leaves": 0,
+    "max_bin": 256,
+    "gamma": 0.0,
+    "min_child_weight": 1.0,
+    "subsample": 1.0,
+    "colsample_bytree": 1.0,
+    "colsample_bylevel": 1.0,
+    "colsample_bynode": 1.0,
+    "reg_alpha": 0.0,
+    "reg_lambda": 1.0,
+    "grow_policy": "depthwise",
+}
+_ALIASES = {"eta": "learning_rate", "alpha": "reg_alpha", "lambda": "reg_lambda", "min_split_loss": "gamma"}
+_NEEDS_OWN_FIT = ("early_stopping_rounds", "callbacks", "feature_types", "feature_weights", "multi_strategy")
+_FOR_THE_MATRIX = ("missing", "enable_categorical", "max_bin")
+_UNUSED = (SIZE, "missing", "enable_categorical", "importance_type", "eval_metric")
+_ALLOWED = {
+    "booster": (None, "gbtree", "dart"),
+    "device": (None, "cpu"),
+    "tree_method": (None, "auto", "hist", "approx", "exact"),
+}
+
+
+def _is_binned(params: Params) -> bool:
+    return params["tree_method"] in (None, "auto", "hist")
+
+
+class _Training(Training):
+    def __init__(self, params: Params, data: FoldData) -> None:
+        self.data, self.rounds = data, 0
+        self.options = {name: params[name] for name in _FOR_THE_MATRIX[:2]} | {"nthread": params["n_jobs"]}
+        key = [_is_binned(params), *(params[name] for name in _FOR_THE_MATRIX)]
+        self.train, self.valid = data.reuse(key, lambda: self._bin(params))
+        given = {name: value for name, value in params.items() if value is not None and name not in _UNUSED}
+        self.booster = xgboost.Booster(given, [self.train, self.valid])
+
+    def _bin(self, params: Params) -> tuple[xgboost.DMatrix, xgboost.DMatrix]:
+        data = self.data
+        options = self.options | {
+            "label": data.encoded(data.train_y),
+            "weight": data.fit_params.get("sample_weight"),
+        }
+        if _is_binned(params):
+            train: xgboost.DMatrix = xgboost.QuantileDMatrix(
+                data.train_x, max_bin=params["max_bin"], **options
+            )
+        else:
+            train = xgboost.DMatrix(data.train_x, **options)
+        return train, xgboost.DMatrix(data.valid_x, **self.options)
+
+    def grow(self, size: int) -> None:
+        while self.rounds < size:
+            checkpoint()
+            self.booster.update(self.train, self.rounds)
+            self.rounds += 1
+
+    def _output(self, x: Any) -> Output:
+        # The booster remembers its predictions for `valid`, and only adds the new trees.
+        matrix = self.valid if x is self.data.valid_x else xgboost.DMatrix(x, **self.options)
+        return both_classes(self.booster.predict(matrix), self.data.classes is not None)
+
+    def model(self) -> Predictions:
+        return Predictions(self._output, self.data.classes)
+
+    def export(self) -> bytes:
+        return bytes(self.booster.save_raw("ubj"))
+
+
+class XGBoost(Builtin):
+    library, suffix = "xgboost", ".ubj"
+    size_name, rate_name = SIZE, "learning_rate"
+
+    @classmethod
+    def untuned(cls, classifies: bool, seed: int) -> Self:
+        return cls((xgboost.XGBClassifier if classifies else xgboost.XGBRegressor)(random_state=seed))
+
+    def default(self, name: str) -> Any:
+        return _DEFAULTS.get(name) if self.defaults.get(name) is None else self.defaults[name]
+
+    def names(self) -> Collection[str]:
+        return (
+            self.defaults.keys() - self.estimator.kwargs
+            if hasattr(self.estimator, "kwargs")
+            else self.defaults
+        )
+
+    def obstacle(self, params: Params) -> str | None:
+        settings = self.defaults | params
+        for name, value in settings.items():
+            if name not in self.names() or (name in _NEEDS_OWN_FIT and value is not None):
+                return name
+            if name in _ALLOWED and value not in _ALLOWED[name]:
+                return name
+        objective = settings["objective"]
+        if not isinstance(objective, str) or (
+            self.classifies and objective not in ("binary:logistic", "multi:softprob")
+        ):
+            return "objective"
+        return super().obstacle(params)
+
+    def spell(self, params: Params, classes: int) -> Params:
+        return super().spell({_ALIASES.get(name, name): value for name, value in params.items()}, classes)
+
+    def plan(self, params: Params, rows: int) -> Plan:
+        params = self.defaults | params
+        params |= {name: value for name, value in _DEFAULTS.items() if params[name] is None}
+        leaves, depth = params["max_leaves"], params["max_depth"]
+        if _is_binned(params) and is_count(leaves, 0) and is_count(depth, 0) and leaves != 1:
+            if leaves:
+                leaves, depth = effective_limits(leaves, depth)
+            params["max_leaves"], params["max_depth"] = (
+                (0 if leaves == 2 ** min(depth, 32) else leaves),
+                depth,
+            )
+        # Dart rescales its earlier trees, so a prefix is not a smaller model.
+        return Plan(params, params[SIZE] if params["booster"] == "dart" else params.pop(SIZE))
+
+    def effort(self, plan: Plan) -> float:
+        leaves, depth = plan.params["max_leaves"], plan.params["max_depth"]
+        if not is_count(leaves):
+            leaves = 2 ** min(depth, 7) if is_count(depth) else 128
+        return float(plan.size * (leaves + 8))
+
+    def runs_in_threads(self, cells: int) -> bool:
+        return True
+
+    def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
+        params = params | ({} if threads is None else {"n_jobs": threads})
+        if data.classes is not None and len(data.classes) > 2:
+            params |= {"objective": "multi:softprob", "num_class": len(data.classes)}
+        return _Training(params, data)
+
+    @classmethod
+    def load(cls, saved: bytes, classes: int) -> Predictor:
+        booster = xgboost.Booster(model_file=bytearray(saved))
+        return lambda x: both_classes(booster.inplace_predict(x), classes > 0)

@@ -1,0 +1,64 @@
+"""Candidates, and what evaluating one leaves behind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cagen_py import InputError
+
+
+@dataclass(frozen=True)
+class Candidate:
+    params: dict[str, Any]
+    levels: dict[str, int] = field(default_factory=dict)  # Its row in the array, if it came from one.
+    run: int = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One model on one fold. `fit_seconds` is the time to train it from nothing, even if it was shared."""
+
+    scores: dict[str, float]
+    fit_seconds: float = 0.0
+    score_seconds: float = 0.0
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    strategy: str
+    number: int  # Within its strategy.
+    run: int
+    params: dict[str, Any]
+    levels: dict[str, int]
+    state: str  # "complete", "failed", or "stopped" early for being behind in a race.
+    score: float | None  # The first metric's mean over the folds it ran; larger is better.
+    outcomes: list[Outcome]  # One for each of those folds.
+    fit: str  # Trials with the same value were served by the same fits.
+    finished: float  # Seconds that the run had been working when the trial ended.
+    error: str | None = None
+    race: dict[str, Any] = field(default_factory=dict)  # What a search needs to carry on from it.
+
+    @property
+    def seconds(self) -> float:
+        """What the trial would have cost one core by itself."""
+        return sum(outcome.fit_seconds + outcome.score_seconds for outcome in self.outcomes)
+
+
+def training_seconds(trials: Iterable[Trial]) -> float:
+    """Return what these trials cost one core, sharing fits among themselves but with no others."""
+    longest: dict[str, float] = {}
+    for trial in trials:
+        longest[trial.fit] = max(longest.get(trial.fit, 0.0), trial.seconds)
+    return sum(longest.values())
+
+
+def best_trial(trials: Sequence[Trial]) -> Trial:
+    """Return the complete trial with the best score; among equals, the first."""
+    complete = [trial for trial in trials if trial.state == "complete"]
+    if not complete:
+        cause = next((trial.error for trial in trials if trial.error), "there was no time to finish one")
+        raise InputError(f"all {len(trials)} trials failed; the first cause: {cause}")
+    return max(complete, key=lambda trial: (trial.score, trial.race.get("guide", 0), -trial.number))
