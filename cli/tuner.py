@@ -9,6 +9,7 @@ from typer import Argument, Option
 import hpo
 from hpo.summary_text import render
 
+from .ensemble import ensemble
 from .shell import new_app, note, run
 from .tuner_options import Model, RunFolder, Runs, Space, Summary, run_command
 
@@ -40,6 +41,9 @@ def sweep(
     return hpo.sweep(
         model, strength=strength, array=array, cells=cells, grid=grid, runs=runs, space=space, **options
     )
+
+
+app.command()(ensemble)
 
 
 @app.command()

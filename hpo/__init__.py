@@ -4,15 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .ensemble.training import train_ensemble as train_ensemble
     from .prediction import predict as predict
+    from .search_cv import CoveringArraySearchCV as CoveringArraySearchCV
     from .store import read_run as read_run
     from .sweeping import sweep as sweep
 
 # Imported on first use, so that `--help` does not wait for scikit-learn.
 _MODULES = {
+    "CoveringArraySearchCV": "search_cv",
     "predict": "prediction",
     "read_run": "store",
     "sweep": "sweeping",
+    "train_ensemble": "ensemble.training",
 }
 
 if not TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
@@ -137,4 +138,7 @@ def describe_data(study: Study) -> dict[str, Any]:
         "validation_rows": sum(len(fold.valid) for fold in splits.folds),
         "refit_rows": len(splits.train),
         "test_rows": len(splits.test),
+        # By these, a run that borrows this one's winner can tell whether it has seen its test rows.
+        "labels_digest": hashlib.sha256(np.ascontiguousarray(table.labels).data).hexdigest(),
+        "test_digest": hashlib.sha256(np.ascontiguousarray(splits.test).data).hexdigest(),
     }

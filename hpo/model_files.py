@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cagen_py import InputError, read_text, replacing
@@ -28,28 +29,47 @@ class SavedModel:
     target: Target
     preparation: Preparation
     identifiers: list[str]  # Not features, but worth repeating beside predictions.
-    predictor: Predictor
+    predictors: list[Predictor]  # Only an ensemble has more than one.
 
-    def output(self, features: pd.DataFrame) -> Output:
-        return self.predictor(self.preparation.transform(features))
+    def inputs(self) -> tuple[list[str], list[str]]:
+        """Return the columns to read as numbers, and those to read as text."""
+        categories = self.preparation.categories
+        return [name for name in self.preparation.columns if name not in categories], list(categories)
+
+    def predictions(self, features: pd.DataFrame) -> dict[str, Any]:
+        return self.columns(self.predictors[0](self.preparation.transform(features)))
+
+    def columns(self, output: Output) -> dict[str, Any]:
+        if not (classes := self.target.classes):
+            return {"prediction": output}
+        probabilities = {f"probability_{label}": output[:, code] for code, label in enumerate(classes)}
+        return {"prediction": np.array(classes)[output.argmax(axis=1)], **probabilities}
 
 
-def save_model(
+def save_model(folder: Path, learner: str, exported: bytes, **described: Any) -> None:
+    name = f"model{builtin(learner).suffix}"
+    with replacing(folder / name) as scratch:
+        scratch.write_bytes(exported)
+    save_manifest(folder, learner, {name: hashlib.sha256(exported).hexdigest()}, **described)
+
+
+def save_manifest(
     folder: Path,
     learner: str,
-    exported: bytes,
+    files: dict[str, str],
     *,
     params: Params,
     target: Target,
     preparation: Preparation,
     identifiers: list[str],
+    ensemble: dict[str, Any] | None = None,
 ) -> None:
-    with replacing(folder / f"model{builtin(learner).suffix}") as scratch:
-        scratch.write_bytes(exported)
+    """Describe the model in `files`, which maps their names to their SHA-256."""
     manifest = {
         "format": FORMAT,
         "learner": learner,
-        "sha256": hashlib.sha256(exported).hexdigest(),
+        "files": files,
+        "ensemble": ensemble,
         "params": params,
         "target": asdict(target),
         "identifiers": identifiers,
@@ -70,14 +90,25 @@ def load_model(run: str | os.PathLike[str]) -> SavedModel:
                 f"{path}: this model has format {manifest['format']}, which needs a later cagen-py"
             )
         target, learner = Target(**manifest["target"]), builtin(manifest["learner"])
-        file = path.with_suffix(learner.suffix)
-        exported = file.read_bytes()
-        # The boosters can crash on a truncated file.
-        if hashlib.sha256(exported).hexdigest() != manifest["sha256"]:
-            raise InputError(f"{file}: the file is damaged, or is not the one that {MANIFEST} was saved with")
-        predictor = learner.load(exported, len(target.classes))
-        return SavedModel(target, Preparation(**manifest["preparation"]), manifest["identifiers"], predictor)
+        predictors = [
+            learner.load(_checked(path.with_name(name), sha256), len(target.classes))
+            for name, sha256 in manifest["files"].items()
+        ]
+        parts = target, Preparation(**manifest["preparation"]), manifest["identifiers"], predictors
+        if ensemble := manifest["ensemble"]:
+            from .ensemble.versions import Versions
+            from .ensemble.voting import SavedEnsemble
+
+            return SavedEnsemble(*parts, ensemble["vote"], Versions(**ensemble["versions"]))
+        return SavedModel(*parts)
     except (InputError, OSError):
         raise
     except Exception as error:
         raise InputError(f"{path}: the saved model cannot be loaded: {error!r:.200}") from None
+
+
+def _checked(file: Path, sha256: str) -> bytes:
+    exported = file.read_bytes()
+    if hashlib.sha256(exported).hexdigest() != sha256:  # The boosters can crash on a truncated file.
+        raise InputError(f"{file}: the file is damaged, or is not the one that {MANIFEST} was saved with")
+    return exported

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator
 from typing import IO
 
-import numpy as np
 import pandas as pd
 
 from cagen_py import InputError
@@ -20,7 +19,8 @@ from .spreadsheet import write_csv
 def predict_chunks(run: str | os.PathLike[str], data: Data) -> Iterator[pd.DataFrame]:
     """Yield predictions for a batch of rows at a time. Columns are matched by name; others are ignored."""
     model, source = load_model(run), open_source(data)
-    features, categories = model.preparation.columns, model.preparation.categories
+    numeric, text = model.inputs()
+    features = [*numeric, *text]
     if missing := [name for name in features if source.find(name) is None]:
         listed = ", ".join(map(repr, missing[:8])) + (", ..." if len(missing) > 8 else "")
         raise InputError(
@@ -28,19 +28,11 @@ def predict_chunks(run: str | os.PathLike[str], data: Data) -> Iterator[pd.DataF
         )
     shown = [name for name in model.identifiers if source.find(name)]
     spelled = {name: source.require(name) for name in (*features, *shown)}
-    numeric = [spelled[name] for name in features if name not in categories]
-    text = [spelled[name] for name in (*categories, *shown)]
     empty = True
-    for chunk in read_chunks(source, numeric, text):
+    for chunk in read_chunks(source, [spelled[n] for n in numeric], [spelled[n] for n in (*text, *shown)]):
         empty = False
         chunk = chunk.rename(columns={theirs: ours for ours, theirs in spelled.items()})
-        output, classes = model.output(chunk), model.target.classes
-        if classes:
-            columns = {"prediction": np.array(classes)[output.argmax(axis=1)]}
-            columns |= {f"probability_{label}": output[:, code] for code, label in enumerate(classes)}
-        else:
-            columns = {"prediction": output}
-        yield pd.concat([chunk[shown], pd.DataFrame(columns)], axis="columns")
+        yield pd.concat([chunk[shown], pd.DataFrame(model.predictions(chunk))], axis="columns")
     if empty:
         raise InputError(f"{source.label}: there are no rows below the header")
 

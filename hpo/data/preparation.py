@@ -25,7 +25,8 @@ def as_float32(numbers: NDArray[Any]) -> Matrix:
 class Preparation:
     """Category codes, and optionally medians and scales. It holds only JSON values, so `asdict` saves it.
 
-    Missing cells and unseen categories are NaN, which all four learners take, unless they are imputed.
+    Missing cells and unseen categories are NaN, which all four learners take. With `impute`, a missing
+    number is the median, and a missing or unseen category has the code -1.
     """
 
     columns: list[str]
@@ -44,7 +45,9 @@ class Preparation:
                 seen = np.zeros(len(column.categories) + 1, dtype=bool)
                 seen[column.codes[rows]] = True
                 fitted.categories[name] = column.categories[seen[:-1]].sort_values().tolist()
-            if impute:
+            if impute and name in fitted.categories:
+                fitted.medians[name] = -1.0
+            elif impute:
                 values = fitted._column(frame, name, rows)
                 known = values[~np.isnan(values)]
                 fitted.medians[name] = float(np.median(known)) if known.size else 0.0
@@ -55,6 +58,12 @@ class Preparation:
                     [float(known.mean()), float(known.std()) or 1.0] if known.size else [0, 1]
                 )
         return fitted
+
+    def only(self, columns: list[str]) -> Preparation:
+        learned: list[dict[str, Any]] = [self.categories, self.medians, self.scales]
+        return Preparation(
+            columns, *({name: one[name] for name in columns if name in one} for one in learned)
+        )
 
     def transform(self, frame: pd.DataFrame, rows: Rows | None = None) -> Matrix:
         # Column by column in memory: that is how it is filled, and how trees read it.

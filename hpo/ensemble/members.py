@@ -1,0 +1,106 @@
+"""Workers' tasks: train one model on some rows, or rank the features."""
+
+from __future__ import annotations
+
+import re
+import time
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.preparation import Preparation, Rows
+from ..learners.base import FoldData, Output, Params
+from ..problem import Problem, describe
+from ..study import TableFolds
+from .blocks import PreparedRows
+
+_TOO_SMALL = "no tree could be split; use fewer --shards, or settings for small tables (--preset auto)"
+
+
+class Job(NamedTuple):
+    learner: str  # "lgbm", "naive_bayes" or "linear".
+    params: Params
+    preparation: Preparation
+    train: Rows
+    scored: Rows
+    threads: int
+
+
+class Member(NamedTuple):
+    output: Output  # For the scored rows.
+    exported: bytes
+    seconds: float
+
+
+def train_member(problem: Problem, job: Job) -> Member | str:
+    """Return the trained model, or why it failed."""
+    start, table = time.perf_counter(), cast(TableFolds, problem.folds)
+    train_x, scored_x = (
+        PreparedRows(table.features, job.preparation, rows) for rows in (job.train, job.scored)
+    )
+    classes = np.arange(table.classes) if table.classes else None
+    # The scored rows' labels stay behind.
+    data = FoldData(train_x, table.labels[job.train], scored_x, np.zeros(len(job.scored), np.int8), classes)
+    try:
+        if job.learner != "lgbm":
+            return Member(_baseline_output(job.learner, data), b"", time.perf_counter() - start)
+        plan = problem.learner.plan(job.params, len(job.train))
+        training = problem.learner.start(plan.params, data, job.threads)
+        training.grow(plan.size)
+        output, exported = training.model().output(scored_x), training.export()
+    except Exception as error:
+        return describe(error)
+    if not re.search(rb"\nsplit_feature=\d", exported):
+        return _TOO_SMALL
+    return Member(output, exported, time.perf_counter() - start)
+
+
+def _baseline_output(learner: str, data: FoldData) -> Output:
+    from sklearn.linear_model import LogisticRegression, Ridge
+    from sklearn.naive_bayes import GaussianNB
+    from sklearn.preprocessing import StandardScaler
+
+    # Float32 could overflow in the squares, and scikit-learn's own passes copy all that they are given.
+    matrix, scaler = data.train_x.matrix(), StandardScaler()
+    for block in data.train_x.slices():
+        scaler.partial_fit(matrix[block].astype(np.float64))
+    for block in data.train_x.slices():
+        matrix[block] = scaler.transform(matrix[block].astype(np.float64))
+    model = (
+        Ridge(copy_X=False)
+        if data.classes is None
+        else GaussianNB()
+        if learner == "naive_bayes"
+        else LogisticRegression(max_iter=200)
+    )
+    model.fit(matrix, data.train_y)
+    blocks = (scaler.transform(data.valid_x[block].astype(np.float64)) for block in data.valid_x.slices())
+    if data.classes is None:
+        return np.concatenate([model.predict(block) for block in blocks])
+    output = np.zeros((len(data.valid_x), len(data.classes)))
+    output[:, model.classes_] = np.concatenate([model.predict_proba(block) for block in blocks])
+    return output
+
+
+def importances(
+    problem: Problem, by: str, preparation: Preparation, rows: Rows, threads: int
+) -> NDArray[Any]:
+    """Return each feature's importance by the library: LightGBM's splits, or a forest's impurity."""
+    from sklearn.base import clone
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    table, booster = cast(TableFolds, problem.folds), problem.learner.estimator
+    if by == "lgbm":
+        model = clone(booster).set_params(n_jobs=threads, min_child_samples=min(20, 1 + len(rows) // 20))
+    else:
+        forest = RandomForestClassifier if table.classes else RandomForestRegressor
+        # Larger leaves on a large table bound the forest's memory.
+        model = forest(
+            max_features="sqrt",
+            min_samples_leaf=1 + len(rows) // 20_000,
+            random_state=booster.random_state,
+            n_jobs=threads,
+        )
+    model.fit(preparation.transform(table.features, rows), table.labels[rows])
+    return np.asarray(model.feature_importances_, dtype=float)
