@@ -9,6 +9,7 @@ from .files import read_text, replacing
 if TYPE_CHECKING:
     from .array import CoveringArray
     from .array_reader import read_array
+    from .array_writer import check_output
     from .generation import generate, shrink
     from .model import Model
     from .pytest_cases import parametrize
@@ -22,6 +23,7 @@ _MODULES = {
     "Model": "model",
     "Predicate": "python_rules",
     "Report": "verification",
+    "check_output": "array_writer",
     "generate": "generation",
     "load": "readers",
     "parametrize": "pytest_cases",
@@ -38,6 +40,7 @@ __all__ = [
     "Model",
     "Predicate",
     "Report",
+    "check_output",
     "generate",
     "load",
     "parametrize",

@@ -22,6 +22,21 @@ FORMATS = ("csv", "tsv", "json")
 _CELLS_PER_BLOCK = 1 << 17
 
 
+def check_output(target: str | os.PathLike[str] | BinaryIO | None, format: str | None) -> str:
+    """Return the format to write. Call it before a long job, to learn early that its result has nowhere to go."""
+    extension = ""
+    if isinstance(target, str | os.PathLike):
+        extension = Path(target).suffix[1:].lower()
+        if Path(target).is_dir() or not Path(target).parent.is_dir():
+            cause = "it is a folder" if Path(target).is_dir() else "its folder does not exist"
+            raise InputError(f"{target}: cannot be written: {cause}")
+    if format is None:
+        return extension if extension in FORMATS else "csv"
+    if str(format).lower() not in FORMATS:
+        raise InputError(f"there is no array format {format!r}{suggestion(str(format), FORMATS)}")
+    return format.lower()
+
+
 def write_array(
     model: Model,
     rows: NDArray[np.int16],
@@ -30,11 +45,7 @@ def write_array(
     indices: bool,
     header: bool,
 ) -> None:
-    if format is None:
-        extension = Path(target).suffix[1:].lower() if isinstance(target, str | os.PathLike) else ""
-        format = extension if extension in FORMATS else "csv"
-    if format not in FORMATS:
-        raise InputError(f"there is no array format {format!r}{suggestion(str(format), FORMATS)}")
+    format = check_output(target, format)
     if not indices:
         _check_free_cells(model, rows)
     blocks = (text.encode(errors="backslashreplace") for text in _text(model, rows, format, indices, header))

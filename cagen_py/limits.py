@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 
 from .errors import InputError
@@ -9,6 +10,7 @@ from .errors import InputError
 MAX_PARAMETERS = 10_000
 MAX_LEVELS = 10_000
 MAX_CELLS = 1_000_000  # Values of all parameters together.
+MAX_TUPLES = 10**13
 MAX_LAMBDA = 1_000
 MAX_NESTING = 100
 MAX_MODEL_BYTES = 8 << 20
@@ -26,6 +28,14 @@ def check_rule_cells(cells: int, place: str) -> None:
         raise InputError(
             f"{place}: the rules are larger than the limit of {MAX_RULE_CELLS:,}, where each mention of a "
             "parameter counts its values; use fewer values, or test membership in a set"
+        )
+
+
+def require_tuples(count: int, strength: int) -> None:
+    if count > MAX_TUPLES:
+        raise InputError(
+            f"strength {strength} has about 10^{int(math.log10(count))} tuples, above the limit of "
+            f"{MAX_TUPLES:,}; lower the strength, or raise it only for a group"
         )
 
 

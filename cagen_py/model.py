@@ -95,11 +95,14 @@ class Model:
             extended.rulebook = self.rulebook
         return extended
 
-    def without_negatives(self) -> Model:
-        """Return the model of the rows that hold no invalid input, which could mask the other values."""
+    def stages(self) -> list[Model]:
+        """Return the models to cover in turn. An invalid input could mask the other values, so those are
+        first covered by rows that hold none."""
+        if not self.negatives:
+            return [self]
         positive = self.adding([self._limit_on_negatives(0)])
         positive.seeds = tuple(s for s in self.seeds if self.negatives.isdisjoint(enumerate(s.levels)))
-        return positive
+        return [positive, self]
 
     @cached_property
     def rulebook(self) -> Rulebook:
@@ -110,15 +113,32 @@ class Model:
 
     def allows(self, indices: NDArray[np.integer[Any]]) -> NDArray[np.bool_]:
         """Tell for each row of level indices whether it meets the rules, or can once its free cells are set."""
-        return self.rulebook.allows(np.asarray(indices))
+        return self.rulebook.allows(self.checked_levels(np.asarray(indices)))
 
-    def requirements(self, strength: int | None) -> list[Group]:
+    def impossible_values(self) -> list[Cell]:
+        """Return the values that no valid row can hold, as column and level."""
+        return list(self.rulebook.impossible)
+
+    def checked_levels(self, indices: NDArray[Any]) -> NDArray[np.int16]:
+        """Return rows of level indices in the form that kernels take. They do not check bounds."""
+        if indices.ndim != 2 or indices.shape[1] != len(self.levels) or indices.dtype.kind not in "iu":
+            raise InputError(f"expected rows of {len(self.levels)} level indices, not shape {indices.shape}")
+        if (outside := (indices < FREE) | (indices >= np.array(self.levels, np.int16))).any():
+            r, column = np.argwhere(outside)[0]
+            raise InputError(f"row {r + 1}: {self.names[column]} has no level {indices[r, column]}")
+        return np.array(indices, np.int16, order="C")
+
+    def strength_for(self, asked: int | None) -> int:
+        """Return the strength asked for, or else the model's own, or else 2."""
+        if asked is None:
+            asked = self.strength or min(2, len(self.names))
+        if checked_count("strength", asked) > len(self.names):
+            raise InputError(f"strength {asked} is above the number of parameters, {len(self.names)}")
+        return int(asked)
+
+    def requirements(self, strength: int) -> list[Group]:
         """Return the groups to cover, strongest first, without those that another implies."""
-        if strength is None:
-            strength = self.strength or min(2, len(self.names))
-        if checked_count("strength", strength) > len(self.names):
-            raise InputError(f"strength {strength} is above the number of parameters, {len(self.names)}")
-        everything = Group(tuple(range(len(self.names))), int(strength))
+        everything = Group(tuple(range(len(self.names))), strength)
         needed: list[Group] = []
         for group in sorted([everything, *self.groups], key=lambda g: (-g.strength, -len(g.columns))):
             if not any(set(group.columns) <= set(stronger.columns) for stronger in needed):
@@ -200,6 +220,15 @@ class Model:
 
 def as_model(model: Model | Parameters) -> Model:
     return model if isinstance(model, Model) else Model(model)
+
+
+def count_choices(sizes: list[int], chosen: int) -> int:
+    """Return in how many ways so many columns can be chosen, with a level for each."""
+    ways = [1] + [0] * chosen
+    for size in sizes:
+        for j in range(chosen, 0, -1):
+            ways[j] += ways[j - 1] * size
+    return ways[chosen]
 
 
 def checked_count(what: str, count: object, most: int | None = None, least: int = 1) -> int:

@@ -1,0 +1,178 @@
+"""A set of rules that share parameters, compiled into one decision diagram."""
+
+from __future__ import annotations
+
+import heapq
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from . import limits
+from .diagram import Diagrams, TooLargeError, Undefined
+from .errors import InputError
+from .expression import Rule, columns_read
+from .kernels.rules import FALSE, TRUE
+from .values import FREE
+
+if TYPE_CHECKING:
+    from .model import Cell, Model
+
+
+def linked_rules(rules: Sequence[Rule]) -> list[list[Rule]]:
+    """Split rules into sets that share no parameter."""
+    leader: dict[int, int] = {}
+
+    def find(column: int) -> int:
+        while leader.setdefault(column, column) != column:
+            leader[column] = leader[leader[column]]
+            column = leader[column]
+        return column
+
+    reads = [list(columns_read(rule.expression)) or [-1] for rule in rules]
+    for columns in reads:
+        for column in columns:
+            leader[find(column)] = find(columns[0])
+    sets = defaultdict(list)
+    for rule, columns in zip(rules, reads, strict=True):
+        sets[find(columns[0])].append(rule)
+    return list(sets.values())
+
+
+class Component:
+    def __init__(self, rules: list[Rule], model: Model) -> None:
+        self.rules = rules
+        self._levels = model.levels
+        self._build()
+        self.nodes = self.diagrams.reachable(self.root)
+        if self.root == FALSE:
+            culprits = self.conflict([FREE] * len(model.levels))
+            verdict = (
+                "no row can meet this rule" if len(culprits) == 1 else "these rules contradict each other"
+            )
+            raise InputError(f"{verdict}: {'; '.join(map(str, culprits))}")
+        for node in self.nodes:
+            if isinstance(leaf := self.diagrams.value.get(node), Undefined):
+                cells = model.describe(sorted(self._path_to(node)))
+                raise InputError(f"{leaf.rule} cannot be worked out for {cells or 'any row'}: {leaf.cause}")
+
+    def _build(self) -> None:
+        """A diagram's size hangs on its order of columns, so try several, each with ever more steps."""
+        reads = [sorted(set(columns_read(rule.expression))) for rule in self.rules]
+        mentions = Counter(column for columns in reads for column in columns)
+        most_mentioned = sorted(mentions, key=lambda column: (-mentions[column], column))
+        orders = [_by_closeness(most_mentioned, reads), most_mentioned, sorted(mentions)]
+        for share in (100, 10, 1):
+            for order in dict.fromkeys(map(tuple, orders)):
+                self.diagrams = Diagrams(order, self._levels, limits.MAX_DIAGRAM_STEPS // share)
+                with suppress(TooLargeError), _room_to_recurse(len(order)):
+                    self._rule_roots = [self.diagrams.of_rule(rule) for rule in self.rules]
+                    self.root = self.diagrams.all_of(self._rule_roots)
+                    return
+        raise InputError(
+            f"{self.rules[0]} and the {len(self.rules) - 1} rules linked to it, over {len(mentions)} parameters, "
+            f"take more than the limit of {limits.MAX_DIAGRAM_STEPS:,} steps to compile; "
+            "use fewer values, or rules that read fewer parameters"
+        )
+
+    def conflict(self, row: Sequence[int]) -> list[Rule]:
+        """Return rules that no completion of `row` meets together, none of which can be left out."""
+        diagrams = self.diagrams
+        diagrams.steps_left = sys.maxsize
+        with _room_to_recurse(len(diagrams.order)):
+            settled = diagrams.all_of(
+                diagrams.branch(depth, tuple(int(v == row[column]) for v in range(self._levels[column])))
+                for depth, column in enumerate(diagrams.order)
+                if row[column] != FREE
+            )
+            culprits: list[int] = []
+            suspects = sorted(range(len(self.rules)), key=lambda i: -diagrams.depth[self._rule_roots[i]])
+            while settled != FALSE and suspects:
+                # The rule that tips the balance is needed, and those after it are not.
+                together, count = settled, 0
+                while together != FALSE and count < len(suspects):
+                    together, count = diagrams.both(together, self._rule_roots[suspects[count]]), count + 1
+                if together != FALSE:
+                    return []
+                *suspects, culprit = suspects[:count]
+                culprits.append(culprit)
+                settled = diagrams.both(settled, self._rule_roots[culprit])
+        return [self.rules[i] for i in sorted(culprits)]
+
+    def _path_to(self, target: int) -> Iterator[Cell]:
+        for node in reversed(self.nodes):
+            if target in (children := self.diagrams.children[node]):
+                yield self.diagrams.order[self.diagrams.depth[node]], children.index(target)
+                target = node
+
+    def companions(self) -> list[int]:
+        """For each cell, numbered along the diagram's order: as bits, the cells that can share a row with it."""
+        depth, children, order = self.diagrams.depth, self.diagrams.children, self.diagrams.order
+        first = [0]
+        for column in order:
+            first.append(first[-1] + self._levels[column])
+
+        def edges(node: int) -> list[tuple[int, int, int]]:
+            """Child, own cell, and every cell that the edge allows: its own and those of columns it skips."""
+            start, skip = first[depth[node]], 1 << first[depth[node] + 1]
+            return [
+                (child, cell, 1 << cell | (1 << first[depth[child]]) - skip)
+                for cell, child in enumerate(children[node], start)
+                if child != FALSE
+            ]
+
+        inner = [node for node in self.nodes if node > TRUE]
+        below = defaultdict(int)
+        for node in reversed(inner):
+            for child, _, cells in edges(node):
+                below[node] |= cells | below[child]
+        above = defaultdict(int, {self.root: (1 << first[depth[self.root]]) - 1})
+        skipping = defaultdict(int, {(0, depth[self.root]): above[self.root] | below[self.root]})
+        companions = [0] * first[-1]
+        for node in inner:
+            for child, cell, cells in edges(node):
+                above[child] |= above[node] | cells
+                through = above[node] | cells | below[child]
+                companions[cell] |= through
+                skipping[depth[node] + 1, depth[child]] |= through
+        when_skipped = [0] * len(order)
+        for (start, end), through in skipping.items():
+            for skipped in range(start, end):
+                when_skipped[skipped] |= through
+        return [
+            companions[cell] | through
+            for place, through in enumerate(when_skipped)
+            for cell in range(first[place], first[place + 1])
+        ]
+
+
+def _by_closeness(columns: list[int], reads: list[list[int]]) -> list[int]:
+    """Order columns so that rules are finished soon after they are begun."""
+    rules_of = defaultdict(list)
+    for rule in reads:
+        for column in rule:
+            rules_of[column].append(rule)
+    rank = {column: place for place, column in enumerate(columns)}
+    pull = dict.fromkeys(columns, 0.0)
+    queue, order = [(0.0, 0, columns[0])] if columns else [], dict[int, None]()
+    while queue:
+        column = heapq.heappop(queue)[2]
+        if column not in order:
+            order[column] = None
+            for rule in rules_of[column]:
+                waiting = [other for other in rule if other not in order]
+                for other in waiting:
+                    pull[other] += 1 / len(waiting)
+                    heapq.heappush(queue, (-pull[other], rank[other], other))
+    return list(order)
+
+
+@contextmanager
+def _room_to_recurse(columns: int) -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + 2 * columns)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)

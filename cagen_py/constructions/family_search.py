@@ -1,0 +1,104 @@
+"""Finds covering perfect hash families where no formula gives one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..kernels import family
+from ..kernels.lanes import Cells, Ints, random_below, random_state
+from ..pace import Allowance
+from .families import arc, rows_of_family
+from .fields import field
+
+_MOST_CANDIDATES = 1000
+_MOST_LAYERS = 30
+_MOST_SETS = 30_000_000
+
+
+def search_families(
+    order: int, columns: int, strength: int, most_rows: float, allowance: Allowance
+) -> list[Cells]:
+    """Climb down from an easy size. Return the smallest family found, and the one that was not finished."""
+    found: list[Cells] = []
+    sets = math.comb(columns, strength)
+    for layers, shared in _sizes(order, columns, strength):
+        if rows_of_family(order, strength, layers, shared) >= most_rows:
+            continue
+        if sets > _MOST_SETS or 3 * layers * sets * strength**2 * (strength + 8) > allowance.work_left:
+            break
+        state = _start(order, columns, strength, layers, shared)
+        if not _finish(state, order, allowance):
+            return [*found, state.points]
+        found = [state.points]
+    return found
+
+
+def _sizes(order: int, columns: int, strength: int) -> Iterator[tuple[int, int]]:
+    """Yield layers and shared coordinates, by falling rows, as long as there is any hope."""
+    dependent = 1 - math.prod(1 - 1 / order**i for i in range(1, strength))
+    for layers in range(_MOST_LAYERS, 1, -1):
+        expected_gaps = math.comb(columns, strength) * math.prod([dependent] * layers)
+        if expected_gaps > 6 * columns * layers * strength:
+            return
+        if expected_gaps * dependent**-1 > 0.3 * columns or layers == 2:
+            yield from ((layers, shared) for shared in range(strength if layers == 2 else 3))
+
+
+def _finish(state: family.Family, order: int, allowance: Allowance) -> bool:
+    while allowance.work_left > 0:
+        before = int(state.counters[family.WORK])
+        family.improve.expect(4e-7 * allowance.work_left)
+        done = family.improve(state, field(order), before + allowance.next_slice())
+        allowance.spend(int(state.counters[family.WORK]) - before, f"searching over GF({order})")
+        if done:
+            return True
+    return False
+
+
+def _start(order: int, columns: int, strength: int, layers: int, shared: int) -> family.Family:
+    random = random_state(0)
+    candidates = _candidates(order, strength - shared, shared == 0, random)
+    points = np.empty((layers, columns, strength), np.int16)
+    picks = [random_below(random, len(candidates)) for _ in range(layers * columns)]
+    points[..., shared:] = candidates[picks].reshape(layers, columns, -1)
+    if shared > 1:
+        # Columns that differ in their shared coordinates are the likeliest to be independent.
+        curve = arc(order, shared)
+        points[..., :shared] = curve[np.arange(columns) % len(curve)]
+    else:
+        points[..., :shared] = 1
+    sets, planes = math.comb(columns, strength), math.comb(columns - 1, strength - 1)
+    binomial = [[min(math.comb(n, j), sets) for j in range(strength + 1)] for n in range(columns + 1)]
+    complements = np.zeros((strength, strength, strength), np.int16)
+    complements[0] = np.eye(strength)
+    return family.Family(
+        points=points,
+        shared=shared,
+        candidates=np.ascontiguousarray(candidates.T),
+        binomial=np.array(binomial, np.int64),
+        covering_layers=np.zeros(sets, np.int32),
+        weight=np.ones(sets, np.int32),
+        counters=np.array([0, sets, 0], np.int64),
+        random=random,
+        picks=np.empty(strength, np.int64),
+        complements=complements,
+        normals=np.empty((planes, strength), np.int16),
+        set_numbers=np.empty(planes, np.int64),
+        cost=np.empty(len(candidates), np.int32),
+        dots=np.empty(max(len(candidates), strength), np.int16),
+    )
+
+
+def _candidates(order: int, size: int, projective: bool, random: Ints) -> Cells:
+    """Return all vectors of this size, or a sample. If `projective`, only one of each line through zero."""
+    numbers = range(order**size)
+    if len(numbers) > _MOST_CANDIDATES * (order - 1 if projective else 1):
+        return np.array(
+            [[random_below(random, order) for _ in range(size)] for _ in range(_MOST_CANDIDATES)], np.int16
+        )
+    vectors: Cells = (np.array(numbers)[:, None] // order ** np.arange(size) % order).astype(np.int16)
+    leading = vectors[np.arange(len(vectors)), (vectors != 0).argmax(axis=1)]
+    return vectors[leading == 1] if projective else vectors

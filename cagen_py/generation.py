@@ -1,0 +1,140 @@
+"""`generate` and `shrink`: check a request, run the algorithms, and finish the array."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from .array import CoveringArray
+from .bound import lower_bound
+from .errors import InputError, suggestion
+from .growth import ALGORITHMS, grow, require_room
+from .job import Job
+from .kernels.lanes import Cells
+from .model import Constraint, Model, Parameters, as_model
+from .pace import Progress
+from .request import Request
+from .rows import Rows, as_levels, matching_rows
+from .values import FREE
+
+
+def generate(
+    model: Model | Parameters,
+    strength: int | None = None,
+    *,
+    constraints: Iterable[Constraint] = (),
+    groups: Iterable[Mapping[str, Any]] = (),
+    seeds: Iterable[Mapping[str, object]] = (),
+    extend: Rows | None = None,
+    lambda_: int = 1,
+    algorithm: str = "auto",
+    seed: int = 0,
+    time: float | None = None,
+    threads: int | None = None,
+    keep_free: bool = False,
+    progress: Progress | None = None,
+) -> CoveringArray:
+    """Return rows that hold every allowed combination of `strength` parameters' values `lambda_` times.
+
+    `constraints`, `groups` and `seeds` add to the model's own. The rows of `extend` are kept, and come first.
+    `auto` spends a counted amount of work, so that a seed repeats, or else `time` seconds; Ctrl-C then returns
+    the best array so far. `fipog`, `fipog-f` and `fipog-f2` run that greedy algorithm alone.
+    """
+    model, algorithm = as_model(model).adding(constraints, groups, seeds), _checked_algorithm(algorithm, time)
+    request = Request(model, strength, lambda_, seed, time, threads, keep_free, progress)
+    for group in request.groups:
+        require_room(model.rulebook.possible_levels(), group, request.times)
+    fixed = _fixed_rows(model, as_levels([] if extend is None else extend, model))
+    rows, bounds = fixed.copy(), []
+    for stage in model.stages():
+        takes_part = stage.allows(rows)
+        job = request.job(stage, rows[takes_part])
+        if algorithm == "auto":
+            solved, bound = request.auto(job).generate()
+        else:
+            solved = grow(job, job.fixed, algorithm, request.pace)
+            bound = lower_bound(job, solved)
+        solved = request.settled(job, _relabelled(job, solved))
+        rows[takes_part] = solved[: len(job.fixed)]
+        rows = np.concatenate([rows, solved[len(job.fixed) :]]) if len(rows) else solved
+        bounds.append(bound)
+    return request.result(rows, bounds, fixed)
+
+
+def shrink(
+    model: Model | Parameters,
+    rows: Rows,
+    strength: int | None = None,
+    *,
+    lambda_: int = 1,
+    seed: int = 0,
+    time: float | None = None,
+    threads: int | None = None,
+    keep_free: bool = False,
+    progress: Progress | None = None,
+) -> CoveringArray:
+    """Return an array with no more rows than the sound array `rows`. Its options are those of `generate`."""
+    from .verification import verify
+
+    model = as_model(model)
+    request = Request(model, strength, lambda_, seed, time, threads, keep_free, progress)
+    cells = as_levels(rows, model)
+    if not (report := verify(model, cells, request.strength, lambda_=lambda_, progress=progress)):
+        faults = "; ".join(line.strip() for line in str(report).splitlines()[:2]).removeprefix("FAILED: ")
+        raise InputError(f"only a sound array can be shrunk, but its {faults}")
+    pinned, bounds = np.full_like(cells, FREE), []
+    for wanted in model.seeds:
+        holder = pinned[matching_rows(cells, wanted.levels).argmax()]
+        np.maximum(holder, np.array(wanted.levels, np.int16), out=holder)
+    fixed = pinned[(pinned != FREE).any(axis=1)]
+    for stage in model.stages():
+        takes_part = stage.allows(cells)
+        is_pinned = takes_part & (pinned != FREE).any(axis=1)
+        job = request.job(stage, pinned[is_pinned])
+        solved, bound = request.auto(job).shrink(
+            np.concatenate([cells[is_pinned], cells[takes_part & ~is_pinned]])
+        )
+        solved = request.settled(job, solved)
+        cells, pinned = (
+            np.concatenate([solved, cells[~takes_part]]),
+            np.concatenate([solved, pinned[~takes_part]]),
+        )
+        bounds.append(bound)
+    return request.result(cells, bounds, fixed)
+
+
+def _checked_algorithm(name: str, time: float | None) -> str:
+    algorithm = "fipog" if str(name).lower() == "ipog" else str(name).lower()
+    if algorithm not in (known := ("auto", *ALGORITHMS)):
+        raise InputError(f"there is no algorithm {name!r}{suggestion(algorithm, known)}")
+    if time is not None and algorithm != "auto":
+        raise InputError(f"{algorithm} runs alone and takes no time limit; use the algorithm auto")
+    return algorithm
+
+
+def _fixed_rows(model: Model, given: Cells) -> Cells:
+    """Return the rows to extend, then each seed that no earlier row matches."""
+    seeds = np.array([seed.levels for seed in model.seeds], np.int16).reshape(-1, len(model.levels))
+    rows = np.concatenate([given, seeds])
+    if not (valid := model.allows(rows)).all():
+        r = int(valid.argmin())
+        place = f"row {r + 1} of the rows to extend" if r < len(given) else model.seeds[r - len(given)].place
+        rules = "; ".join(map(str, model.rulebook.broken_by(rows[r].tolist())))
+        raise InputError(f"{place} ({model.describe(enumerate(rows[r].tolist())):.200}) breaks {rules}")
+    keep = np.ones(len(rows), np.bool_)
+    for r, seed in enumerate(model.seeds, len(given)):
+        keep[r] = not matching_rows(rows[:r], seed.levels).any()
+    return rows[keep]
+
+
+def _relabelled(job: Job, rows: Cells) -> Cells:
+    """Shuffle the levels of columns that nothing singles out, so that each seed gives another array."""
+    if job.seed:
+        random = Random(job.seed)
+        for column in np.flatnonzero(~job.model.rulebook.constrained & (job.fixed == FREE).all(axis=0)):
+            shuffled = sorted(range(job.model.levels[column]), key=lambda _: random.random())
+            rows[:, column] = np.array([*shuffled, FREE], np.int16)[rows[:, column]]
+    return rows

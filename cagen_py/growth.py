@@ -1,0 +1,222 @@
+"""Greedy growth (the IPOG family): covers the largest columns fully, then adds one column at a time."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import limits
+from .constructions.orthogonal import zero_sum
+from .job import Job
+from .kernels import horizontal, table, vertical
+from .kernels.lanes import LANES, VECTOR_BITS, Cells, Ints, empty_vectors
+from .kernels.runtime import Kernel
+from .model import Group, count_choices
+from .pace import Pace
+from .rulebook import Rulebook
+from .values import FREE
+
+ALGORITHMS = ("fipog", "fipog-f", "fipog-f2")
+
+_KERNELS: tuple[Kernel[..., Any], ...] = (
+    table.plan,
+    table.want_all,
+    horizontal.extend_in_order,
+    horizontal.extend_best_first,
+    vertical.cover_the_rest,
+)
+_VERTICAL_SLICE = 10_000_000
+
+
+def grow(job: Job, start: Cells, algorithm: str, pace: Pace) -> Cells:
+    """Return `start`, with free cells set and rows added until it covers the job."""
+    growth = _Growth(job.model.rulebook, job.times, start, algorithm, pace)
+    for group in job.groups:
+        growth.cover(group)
+    return growth.rows[: growth.count]
+
+
+def require_room(levels: Ints, group: Group, times: int) -> None:
+    """Refuse at once a job whose rows or largest table cannot fit in memory."""
+    sizes = np.sort(levels[list(group.columns)])[::-1].astype(np.float64)
+    with np.errstate(over="ignore"):
+        rows = times * sizes[: group.strength].prod()
+        # The table is largest for the last column of some level count: Newton's symmetric sums give its size.
+        choices = np.ones(len(sizes))
+        for _ in range(group.strength - 1 if rows < 1e15 else 0):
+            choices = np.append(0, np.cumsum(choices * sizes)[:-1])
+        planes = 1 + (times.bit_length() if times > 1 else 0)
+        size = rows * (6 * len(levels) + 24) + (choices * sizes).max() / 8 * planes * 1.1
+    limits.require_memory(size, f"strength {group.strength} (at least {min(rows, 1e300):,.3g} rows)")
+    limits.require_tuples(count_choices(levels[list(group.columns)].tolist(), group.strength), group.strength)
+
+
+class _Growth:
+    def __init__(self, rulebook: Rulebook, times: int, start: Cells, algorithm: str, pace: Pace) -> None:
+        self.rulebook, self.times, self.algorithm, self.pace = rulebook, times, algorithm, pace
+        self.rules = rulebook.for_kernels()
+        self.rows, self.count = start.copy(), len(start)
+        self.slot_capacity = 2 * VECTOR_BITS
+        self.activity = ""
+
+    def cover(self, group: Group) -> None:
+        possible = self.rulebook.possible_levels()
+        order = np.array(sorted(group.columns, key=lambda column: -possible[column]), np.int64)
+        seconds = self._plain_seconds(possible[order], group.strength)
+        for kernel in _KERNELS:
+            kernel.expect(seconds)
+        first = group.strength - 1
+        if self.count == 0:
+            self._start_with_product(order[: group.strength])
+            first += 1
+        # The table packs its lowest positions together, which suits the columns with the fewest levels.
+        backwards = order[::-1].copy()
+        levels = self.rulebook.levels[backwards]
+        for done in range(first, len(order)):
+            self.activity = f"parameter {done + 1} of {len(order)}"
+            old = slice(len(order) - done, None)
+            self._add_column(int(order[done]), backwards[old], levels[old], group.strength)
+
+    def _plain_seconds(self, levels: Ints, strength: int) -> float:
+        rows = self.count + self.times * math.prod(levels[:strength].tolist())
+        if len(levels) > 200 or rows > 1e5:
+            return math.inf if len(levels) > strength or self.count else 0
+        steps = sum(
+            rows
+            * (4 + 0.1 * done + 0.1 * math.comb(done, strength - 1))
+            * min(1, 1.5 * count / levels[strength - 1])
+            for done, count in enumerate(levels.tolist()[strength:], strength)
+        )
+        factor = (1 if self.algorithm == "fipog" else 8) * (2 if self.rulebook.constrained.any() else 1)
+        return float(1.8e-5 * (steps + 4 * self.count) * factor)
+
+    def _start_with_product(self, columns: Ints) -> None:
+        levels = self.rulebook.levels[columns].tolist()
+        rows = np.full((math.prod(levels), len(self.rulebook.levels)), FREE, np.int16)
+        rows[:, columns] = zero_sum(levels, len(levels))
+        if self.rulebook.constrained[columns].any():
+            rows = rows[self.rulebook.allows(rows)]
+        self.rows = rows if self.times == 1 else np.tile(rows, (self.times, 1))
+        self.count = len(self.rows)
+
+    def _describe(self, _: int = 0) -> str:
+        return f"growing: {self.activity}, {self.count:,} rows"
+
+    def _add_column(self, column: int, old_columns: Ints, old_levels: Ints, strength: int) -> None:
+        level_count = int(self.rulebook.levels[column])
+        span, summary = np.empty((strength + 1, len(old_columns) + 1)), np.empty(5)
+        table.plan(old_levels, level_count, span, summary)
+        wanted, probe = self._allocate(column, old_columns, old_levels, span, summary)
+        tally = horizontal.Tally(
+            uses=np.zeros(level_count, np.int64),
+            last_level=np.array([level_count - 1], np.int64),
+            still_wanted=np.array([int(summary[table.TUPLES]) * self.times], np.int64),
+        )
+        first_size = int(1e7 / (summary[table.ROW_COST] + len(self.rules.edges) / 4 + 200))
+        is_free = self.rows[: self.count, column] == FREE
+        order = np.argsort(is_free, kind="stable")  # What is set already is counted first.
+        in_order = order if self.algorithm == "fipog" else order[: self.count - np.count_nonzero(is_free)]
+        for part in self.pace.slices(len(in_order), first_size, self._describe):
+            horizontal.extend_in_order(wanted, probe, tally, self.rules, self.rows, in_order[part])
+        if len(in_order) < len(order):
+            queue = self._queue(order[len(in_order) :], wanted)
+            for part in self.pace.slices(1 << 62, first_size // 16, self._describe):
+                steps = min(part.stop - part.start, 1 + 20_000_000 // self.count)
+                if horizontal.extend_best_first(wanted, probe, tally, self.rules, self.rows, queue, steps):
+                    break
+        if tally.still_wanted[0]:
+            self._cover_the_rest(wanted, strength)
+
+    def _allocate(
+        self,
+        column: int,
+        old_columns: Ints,
+        old_levels: Ints,
+        span: NDArray[np.float64],
+        summary: NDArray[np.float64],
+    ) -> tuple[table.Table, table.Probe]:
+        level_count, packed = int(self.rulebook.levels[column]), int(summary[table.PACKED])
+        counter_planes = self.times.bit_length() if self.times > 1 else 0
+        size = 4 * span[-1, -1] * (1 + counter_planes) + 8 * summary[table.BLOCKS_PER_ROW]
+        limits.require_memory(size, f"strength {len(span) - 1}")
+        plane_size, width = int(span[-1, -1]), int(span[packed + 1, -1]) // LANES
+        wanted = table.Table(
+            column=column,
+            level_count=level_count,
+            old_columns=old_columns,
+            old_levels=old_levels,
+            packed=packed,
+            prefix=len(span) - 2 - packed,
+            span=span.astype(np.int64),
+            counter_planes=counter_planes,
+            wanted=empty_vectors(plane_size // LANES * (1 + counter_planes)),
+        )
+        positions, levels, reach = np.empty((3, len(old_columns) + 1), np.int64)
+        lane_word, lane_level, gains = np.empty((3, (level_count // LANES + 2) * LANES), np.uint32)
+        probe = table.Probe(
+            positions=positions,
+            levels=levels,
+            hot=np.zeros((2, int(summary[table.HOT_WORDS])), np.uint32),
+            blocks=np.empty(int(summary[table.BLOCKS_PER_ROW]) + 1, np.int64),
+            reach=reach,
+            masks=empty_vectors(width),
+            visits=np.empty(width, np.int64),
+            lane_word=lane_word,
+            lane_level=lane_level,
+            gains=gains,
+        )
+        table.want_all(wanted, probe)
+        planes = wanted.wanted.reshape(-1, plane_size)
+        for digit in range(counter_planes):
+            planes[digit + 1] = planes[0] if self.times >> digit & 1 else 0
+        return wanted, probe
+
+    def _queue(self, rows: Ints, wanted: table.Table) -> horizontal.Queue:
+        estimated = self.count if self.algorithm == "fipog-f2" else 0
+        old, chosen = len(wanted.old_columns), wanted.packed + wanted.prefix
+        return horizontal.Queue(
+            heap=rows.copy(),
+            sizes=np.array([len(rows), 0], np.int64),
+            priority=np.full(self.count, np.inf),
+            extended=np.empty(len(rows), np.int64),
+            estimates=np.empty((estimated, wanted.level_count)),
+            accounted=np.full(estimated, -1, np.int64),
+            tuples_in=np.array([float(math.comb(n, chosen)) for n in range(old + 1 if estimated else 0)]),
+        )
+
+    def _cover_the_rest(self, wanted: table.Table, strength: int) -> None:
+        cells, columns = int(self.rulebook.levels.sum()), len(self.rulebook.levels)
+        planes = cells + columns + len(self.rules.clashes)
+        cursor = np.array([self.count, 0, 0, vertical.NO_SLOTS_YET], np.int64)
+        prefix_positions, prefix_levels, tuple_columns, tuple_levels = np.empty((4, strength), np.int64)
+        outcome = vertical.OUT_OF_SLOTS
+        while outcome != vertical.DONE:
+            if outcome == vertical.OUT_OF_SLOTS:
+                limits.require_memory(self.slot_capacity * planes / 8, f"{self.count:,} rows")
+                cursor[vertical.SLOT_COUNT] = vertical.NO_SLOTS_YET
+                shelf = vertical.Shelf(
+                    cursor,
+                    prefix_positions,
+                    prefix_levels,
+                    tuple_columns,
+                    tuple_levels,
+                    self.times,
+                    free_plane=cells,
+                    barred_plane=cells + columns,
+                    planes=planes,
+                    slots=empty_vectors(self.slot_capacity // VECTOR_BITS * planes),
+                    row_in=np.empty(self.slot_capacity, np.int64),
+                    candidates=np.empty(LANES, np.uint32),
+                )
+            outcome = vertical.cover_the_rest(wanted, shelf, self.rules, self.rows, _VERTICAL_SLICE)
+            self.count = int(cursor[vertical.ROW_COUNT])
+            self.pace.report(self._describe)
+            if outcome == vertical.OUT_OF_SLOTS:
+                self.slot_capacity *= 4
+            elif outcome == vertical.OUT_OF_ROWS:
+                spare = self.count // 2 + self.times + 64
+                limits.require_memory(2 * (self.count + spare) * columns, f"more than {self.count:,} rows")
+                self.rows = np.pad(self.rows, ((0, spare), (0, 0)), constant_values=FREE)

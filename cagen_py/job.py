@@ -1,0 +1,16 @@
+"""One request for an array, in the terms that the algorithms work with."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .kernels.lanes import Cells
+from .model import Group, Model
+
+
+class Job(NamedTuple):
+    model: Model
+    groups: list[Group]
+    times: int  # Lambda: how many rows must hold each tuple.
+    fixed: Cells  # Rows that come first in the array, with their set cells as they are.
+    seed: int

@@ -1,0 +1,154 @@
+"""Horizontal growth: gives the new column a level in each existing row.
+
+FIPOG takes the rows in order. FIPOG-F always takes the row that gains most, and FIPOG-F2 the row that it
+estimates to gain most. A row that would gain nothing keeps its cell free.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..values import FREE
+from .lanes import Cells, Ints
+from .rules import Rules, can_complete
+from .runtime import Kernel, helper
+from .table import Probe, Table, aim, count_gains, cover
+
+
+class Tally(NamedTuple):
+    uses: Ints  # Of each level so far.
+    last_level: Ints
+    still_wanted: Ints  # Tuples, each as often as it is still needed.
+
+
+class Queue(NamedTuple):
+    """Rows yet to be extended, as a heap. Gains only fall, so a stale priority is an upper bound."""
+
+    heap: Ints
+    sizes: Ints  # Of the heap, and of `extended`.
+    priority: NDArray[np.float64]
+    extended: Ints  # Rows in the order they were given a level.
+    # For FIPOG-F2, and otherwise empty.
+    estimates: NDArray[np.float64]  # For each row and level.
+    accounted: Ints  # How much of `extended` a row's estimates reflect; -1 before the first.
+    tuples_in: NDArray[np.float64]  # How many tuples a new cell forms with so many old ones.
+
+
+@helper
+def _best_level(table: Table, probe: Probe, tally: Tally, rules: Rules, row: Cells) -> int:
+    """Return the valid level that gains most, or FREE. Ties go to the least used, then to the next in turn."""
+    gains, uses = probe.gains, tally.uses
+    while True:
+        best, best_key, level = FREE, 0, tally.last_level[0]
+        for _ in range(table.level_count):
+            level = level + 1 if level + 1 < table.level_count else 0
+            key = (np.int64(gains[level]) << 31) - uses[level]
+            if key > best_key:
+                best, best_key = level, key
+        row[table.column] = best
+        sound = best == FREE or can_complete(rules, row, table.column)
+        row[table.column] = FREE
+        if sound:
+            return best
+        gains[best] = 0
+
+
+@helper
+def _commit(table: Table, probe: Probe, tally: Tally, row: Cells, start: int, level: int) -> None:
+    row[table.column] = level
+    tally.uses[level] += 1
+    tally.last_level[0] = level
+    tally.still_wanted[0] -= probe.gains[level]
+    cover(table, probe, start, level)
+
+
+@Kernel
+def extend_in_order(table: Table, probe: Probe, tally: Tally, rules: Rules, rows: Cells, order: Ints) -> None:
+    """Extend rows in the given order. One that already has a level keeps it."""
+    for r in order:
+        if tally.still_wanted[0] == 0:
+            return
+        row = rows[r]
+        start = aim(table, probe, row)
+        count_gains(table, probe, start)
+        level = int(row[table.column])
+        if level == FREE:
+            level = _best_level(table, probe, tally, rules, row)
+        if level != FREE:
+            _commit(table, probe, tally, row, start, level)
+
+
+@helper
+def _comes_first(queue: Queue, a: int, b: int) -> bool:
+    return bool(queue.priority[a] > queue.priority[b] or (queue.priority[a] == queue.priority[b] and a < b))
+
+
+@helper
+def _sift_down(queue: Queue) -> None:
+    heap, size, at = queue.heap, queue.sizes[0], 0
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        if child + 1 < size and _comes_first(queue, heap[child + 1], heap[child]):
+            child += 1
+        if not _comes_first(queue, heap[child], heap[at]):
+            return
+        heap[at], heap[child], at = heap[child], heap[at], child
+
+
+@helper
+def _estimate(table: Table, queue: Queue, rows: Cells, r: int) -> float:
+    """Discount a row's gains by the share of its tuples that rows extended since have in common with it."""
+    row, estimates, set_cells = rows[r], queue.estimates[r], 0
+    for column in table.old_columns:
+        set_cells += row[column] != FREE
+    for other in queue.extended[queue.accounted[r] : queue.sizes[1]]:
+        shared = 0
+        for column in table.old_columns:
+            shared += (rows[other, column] == row[column]) & (row[column] != FREE)
+        estimates[rows[other, table.column]] *= 1 - queue.tuples_in[shared] / queue.tuples_in[set_cells]
+    queue.accounted[r] = queue.sizes[1]
+    best = 0.0
+    for estimate in estimates:
+        best = max(best, estimate)
+    return best
+
+
+@Kernel
+def extend_best_first(
+    table: Table, probe: Probe, tally: Tally, rules: Rules, rows: Cells, queue: Queue, steps: int
+) -> bool:
+    """Look at the queue's first row up to `steps` times. Return True once no row is left to extend."""
+    estimating = len(queue.estimates) > 0
+    for _ in range(steps):
+        if queue.sizes[0] == 0 or tally.still_wanted[0] == 0:
+            return True
+        r = queue.heap[0]
+        by_estimate = estimating and queue.accounted[r] >= 0
+        if by_estimate:
+            queue.priority[r] = _estimate(table, queue, rows, r)
+            _sift_down(queue)
+            if queue.heap[0] != r:
+                continue
+        start = aim(table, probe, rows[r])
+        count_gains(table, probe, start)
+        level = _best_level(table, probe, tally, rules, rows[r])
+        if level != FREE and not by_estimate:
+            if estimating:
+                queue.accounted[r] = queue.sizes[1]
+                for v in range(table.level_count):
+                    queue.estimates[r, v] = probe.gains[v]
+            queue.priority[r] = probe.gains[level]
+            _sift_down(queue)
+            if queue.heap[0] != r:
+                continue
+        if level != FREE:
+            _commit(table, probe, tally, rows[r], start, level)
+            queue.extended[queue.sizes[1]] = r
+            queue.sizes[1] += 1
+        queue.sizes[0] -= 1
+        queue.heap[0] = queue.heap[queue.sizes[0]]
+        _sift_down(queue)
+    return False

@@ -1,0 +1,85 @@
+"""Vectors of sixteen 32-bit words, and bit tricks, as plain Python. `lanes_llvm` has the compiled forms.
+
+Vectors also take `&`, `|`, `^`, `~` and `+`.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .runtime import helper
+
+LANES = 16
+VECTOR_BITS = 32 * LANES
+
+Words = NDArray[np.uint32]
+Ints = NDArray[np.int64]
+Cells = NDArray[np.int16]
+
+
+def empty_vectors(count: int) -> Words:
+    """Allocate vectors that each lie within one cache line."""
+    words = np.empty((count + 1) * LANES, np.uint32)
+    skip = -words.__array_interface__["data"][0] // 4 % LANES
+    return words[skip : skip + count * LANES]
+
+
+def load(words: Words, at: int) -> Words:
+    return words[at : at + LANES].copy()
+
+
+def store(words: Words, at: int, vector: Words) -> None:
+    words[at : at + LANES] = vector
+
+
+def splat(word: int) -> Words:
+    return np.full(LANES, word, np.uint32)
+
+
+def bit_counts(vector: Words) -> Words:
+    return np.bitwise_count(vector).astype(np.uint32)
+
+
+def lane_sum(vector: Words) -> int:
+    return int(vector.sum())
+
+
+def permute(vector: Words, sources: Words) -> Words:
+    return vector[sources]
+
+
+def where_equal(left: Words, right: Words) -> Words:
+    """All ones in the lanes where the two agree, and zero in the others."""
+    return (left == right) * np.uint32(0xFFFFFFFF)
+
+
+def any_bit(vector: Words) -> bool:
+    return bool(np.count_nonzero(vector))
+
+
+def lowest_bit(word: int) -> int:
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+@helper
+def set_bit(words: Words, bit: int) -> None:
+    words[bit >> 5] |= 1 << (bit & 31)
+
+
+@helper
+def has_bit(words: Words, bit: int) -> bool:
+    return bool((words[bit >> 5] >> (bit & 31)) & 1)
+
+
+@helper
+def random_below(state: Ints, count: int) -> int:
+    """Marsaglia's multiply-with-carry. It stays within 63 bits, so plain Python gives the same stream."""
+    state[0] = 1791398085 * (state[0] & 0xFFFFFFFF) + (state[0] >> 32)
+    return int(((state[0] & 0xFFFFFFFF) * count) >> 32)
+
+
+def random_state(seed: int, stream: int = 0) -> Ints:
+    from random import Random
+
+    return np.array([1 + int(Random(f"{seed}/{stream}").random() * 2**53)], np.int64)

@@ -1,0 +1,65 @@
+"""Cuts long work into short kernel calls, between which Ctrl-C and progress get their turn."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+
+Progress = Callable[[str], None]
+
+
+class Pace:
+    """Where the cuts fall depends on the clock, so it must never change a result."""
+
+    SLICE_SECONDS = 0.05
+
+    def __init__(self, progress: Progress | None = None) -> None:
+        self._progress = progress
+        self.cancelled = False  # Tells other threads that their work is no longer wanted.
+
+    def report(self, describe: Callable[[], str]) -> None:
+        if self._progress:
+            self._progress(describe())
+
+    def slices(
+        self, count: int, first_size: int = 256, describe: Callable[[int], str] | None = None
+    ) -> Iterator[slice]:
+        """Cut `range(count)` into slices, sized by how long the caller took over the one before."""
+        start, size = 0, max(1, first_size)
+        while start < count:
+            if self._progress and describe:
+                self._progress(describe(start))
+            began = time.perf_counter()
+            yield slice(start, min(start + size, count))
+            start += size
+            size = max(1, int(size * min(4, self.SLICE_SECONDS / (time.perf_counter() - began + 1e-9))))
+
+
+class Allowance:
+    """Effort for one task: counted work, which repeats exactly, or else the time until a deadline.
+
+    A unit of work takes roughly a nanosecond, so what is left of a deadline can be told as work too.
+    """
+
+    SLICE_WORK = 10_000_000
+
+    def __init__(self, pace: Pace, work: float, deadline: float | None = None) -> None:
+        self.pace, self.deadline, self._work = pace, deadline, work
+
+    @property
+    def work_left(self) -> float:
+        if self.pace.cancelled:
+            return 0
+        return self._work if self.deadline is None else (self.deadline - time.monotonic()) * 1e9
+
+    def share(self, fraction: float) -> Allowance:
+        work = self.work_left * fraction
+        return Allowance(self.pace, work, None if self.deadline is None else time.monotonic() + work / 1e9)
+
+    def next_slice(self) -> int:
+        return int(min(self.work_left, self.SLICE_WORK))
+
+    def spend(self, work: float, activity: str | None = None) -> None:
+        self._work -= work
+        if activity:
+            self.pace.report(lambda: activity)

@@ -1,0 +1,58 @@
+"""Turns rows, in whichever form Python code has them, into level indices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .array import CoveringArray
+from .errors import InputError
+from .kernels.lanes import Cells
+from .model import Model
+from .values import FREE, identity
+
+Rows = CoveringArray | np.ndarray | Iterable[Mapping[str, Any]] | Iterable[Sequence[Any]]
+
+
+def as_levels(rows: Rows, model: Model) -> Cells:
+    """A NumPy array of integers holds level indices. Anything else holds values."""
+    if isinstance(rows, CoveringArray) and _same_parameters(rows.model, model):
+        return rows.indices
+    if isinstance(rows, np.ndarray) and rows.dtype.kind in "iu":
+        return model.checked_levels(rows)
+    if hasattr(rows, "itertuples") and hasattr(rows, "columns"):
+        names = list(rows.columns)
+        rows = [dict(zip(names, row, strict=True)) for row in rows.itertuples(index=False, name=None)]
+    if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
+        raise InputError("expected a list of rows; use read_array() for a file")
+    known = [{identity(value): level for level, value in enumerate(values)} for values in model.values]
+    table = []
+    for number, row in enumerate(rows, 1):
+        place = f"row {number}"
+        if isinstance(row, Mapping):
+            cells = [(model.column(name, place), value) for name, value in row.items()]
+        elif isinstance(row, Sequence | np.ndarray) and not isinstance(row, str) and len(row) == len(known):
+            cells = list(enumerate(row))
+        else:
+            raise InputError(f"{place}: expected a dict, or a list of {len(known)} values")
+        levels = [FREE] * len(known)
+        for column, value in cells:
+            level = known[column].get(identity(value))
+            levels[column] = model.level(column, value, place) if level is None else level
+        table.append(levels)
+    return np.array(table, np.int16).reshape(len(table), len(known))
+
+
+def matching_rows(cells: Cells, levels: Sequence[int]) -> NDArray[np.bool_]:
+    """Tell which rows hold all the set cells of a partial row."""
+    wanted = np.array(levels)
+    return np.asarray(((cells == wanted) | (wanted == FREE)).all(axis=1))
+
+
+def _same_parameters(one: Model, other: Model) -> bool:
+    return one.names == other.names and (
+        one.values is other.values or identity(one.values) == identity(other.values)
+    )

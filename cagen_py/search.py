@@ -1,0 +1,126 @@
+"""Drives the local search that removes rows from a sound array."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .job import Job
+from .kernels import ledger, search
+from .kernels.lanes import Cells, random_state
+from .model import count_choices
+from .pace import Allowance, Pace
+from .values import FREE
+
+MAX_TUPLES = 1 << 29
+_PLAIN_SECONDS_PER_WORK = 4e-7
+TUNING = [1, 3, 1, 0]
+
+
+def tuple_count(job: Job) -> int:
+    return sum(count_choices([job.model.levels[c] for c in g.columns], g.strength) for g in job.groups)
+
+
+def tuples_per_row(job: Job) -> int:
+    return sum(count_choices([1] * len(group.columns), group.strength) for group in job.groups)
+
+
+def entry_work(job: Job, rows: int) -> float:
+    """Estimate the work before a search can take its first step: infinite if the ledger cannot hold the job."""
+    if rows > ledger.MAX_ROWS or tuple_count(job) > MAX_TUPLES:
+        return np.inf
+    crossings = tuple_count(job) * (25 if job.times == 1 else 3 * rows)
+    return rows * (3 * tuples_per_row(job) + 2 * len(job.model.levels) ** 2) + crossings
+
+
+def memory_needed(job: Job) -> int:
+    return 6 * tuple_count(job)
+
+
+class Search:
+    """A search from a sound array of full rows, which starts with the job's fixed rows."""
+
+    def __init__(self, job: Job, rows: Cells, stream: int) -> None:
+        count, width = rows.shape
+        frozen_until = np.zeros((width, count), np.int32)
+        frozen_until[:, : len(job.fixed)][job.fixed.T != FREE] = search.PINNED
+        changed_at = np.zeros(count, np.int32)
+        changed_at[: len(job.fixed)] = -1
+        counters = np.zeros(6, np.int64)
+        counters[[search.ROWS_LEFT, search.BEST_ROWS]] = count
+        self._rules = job.model.rulebook.for_kernels()
+        self._ledger = _empty_ledger(job, count)
+        self._walk = search.Walk(
+            best=rows.copy(),
+            frozen_until=frozen_until,
+            changed_at=changed_at,
+            counters=counters,
+            random=random_state(job.seed, stream),
+            tuning=np.array(TUNING),
+            cost=np.empty(count, np.int32),
+            matches=np.empty(count, np.int16),
+            target=np.full(width, FREE, np.int16),
+            proposal=np.empty(width, np.int16),
+        )
+        self.finished = False
+
+    @property
+    def work(self) -> int:
+        """Counted steps, each of roughly a nanosecond."""
+        return int(self._ledger.counters[ledger.WORK])
+
+    @property
+    def work_at_best(self) -> int:
+        return int(self._walk.counters[search.WORK_AT_BEST])
+
+    @property
+    def row_count(self) -> int:
+        return int(self._walk.counters[search.BEST_ROWS])
+
+    def best(self) -> Cells:
+        rows: Cells = self._walk.best[self._walk.best[:, 0] != FREE]
+        return rows
+
+    def advance(self, fewest_rows: int, until: int) -> None:
+        self.finished = search.advance(self._ledger, self._walk, self._rules, fewest_rows, until)
+
+    def without_unneeded_cells(self, pace: Pace) -> Cells:
+        """Return the starting array with every cell freed that no tuple needs."""
+        while not self.finished:
+            pace.report(lambda: "finding free cells")
+            self.advance(0, self.work + Allowance.SLICE_WORK)
+        return self._ledger.rows
+
+
+def expect(work: float) -> None:
+    search.advance.expect(_PLAIN_SECONDS_PER_WORK * work)
+
+
+def _empty_ledger(job: Job, count: int) -> ledger.Ledger:
+    levels = job.model.rulebook.levels
+    strongest = max(group.strength for group in job.groups)
+    widest = max(len(group.columns) for group in job.groups)
+    groups = np.zeros((len(job.groups), 3 + widest), np.int64)
+    span = np.zeros((len(job.groups), strongest + 1, widest + 1), np.int64)
+    tuples = 0
+    for g, group in enumerate(job.groups):
+        size = len(group.columns)
+        groups[g, : 3 + size] = group.strength, size, tuples, *group.columns
+        span[g, 0] = 1
+        for j in range(1, group.strength + 1):
+            span[g, j, 1 : size + 1] = np.cumsum(levels[list(group.columns)] * span[g, j - 1, :size])
+        tuples += int(span[g, group.strength, size])
+    return ledger.Ledger(
+        times=job.times,
+        rows=np.full((count, len(levels)), FREE, np.int16),
+        by_column=np.full((len(levels), count), FREE, np.int16),
+        loss=np.zeros((len(levels), count), np.int32),
+        holders=np.zeros(tuples, np.uint32),
+        extra_weight=np.zeros(tuples, np.uint16),
+        counters=np.zeros(2, np.int64),
+        groups=groups,
+        span=span,
+        # One move loses at most a row's tuples, and the search gives up when this is half full.
+        missing=np.empty((2 + 2 * strongest, 2 * tuples_per_row(job) + 8200), np.int64),
+        others=np.empty((strongest + 1, widest), np.int64),
+        picks=np.empty(strongest + 1, np.int64),
+    )

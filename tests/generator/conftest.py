@@ -1,0 +1,17 @@
+import pytest
+
+from cagen_py import auto
+from cagen_py.kernels.runtime import Kernel
+
+
+@pytest.fixture(params=[True, False], ids=["compiled", "plain"])
+def either_way(request, monkeypatch):
+    """Run kernels compiled, then as plain Python, where NumPy also checks every index."""
+    monkeypatch.setattr(Kernel, "force_compiled", request.param)
+    monkeypatch.setattr(auto, "DEFAULT_WORK", 3_000_000 if request.param else 150_000)
+    return request.param
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    monkeypatch.setattr(Kernel, "force_compiled", True)
