@@ -18,6 +18,9 @@ from .learners.base import FoldData, Output, Predictions
 
 Labels = NDArray[Any]
 
+# These refuse the probabilities of a class that is absent from the labels.
+_NEED_EVERY_CLASS = ("roc_auc", "neg_brier", "top_k", "d2_", "average_precision")
+
 
 def _log_likelihood(labels: Labels, output: Output) -> float:
     tiny = np.finfo(output.dtype).eps
@@ -93,10 +96,7 @@ class Metric:
 
     def _by_scorer(self, labels: Labels, output: Output) -> float:
         classes = np.arange(self.classes) if self.classes else None
-        if self.classes > 2 and self.name.startswith(
-            ("roc_auc", "neg_brier", "top_k", "d2_", "average_prec")
-        ):
-            # These refuse probabilities of a class that is absent from the labels.
+        if self.classes > 2 and self.name.startswith(_NEED_EVERY_CLASS) and len(set(labels)) < self.classes:
             classes = np.unique(labels)
             output = output[:, classes].astype(float) + 1e-15
             output /= output.sum(axis=1, keepdims=True)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import wraps
 from typing import Any
 
 from . import learner_for
-from .base import Builtin, FoldData, Learner, Params, Plan, Training
+from .base import Builtin, FoldData, Learner, Output, Params, Plan, Predictor, Training
 
 
 def pipeline_learner(pipeline: Any, samples: Sequence[Params], fit_params: Sequence[str]) -> Learner:
@@ -37,13 +38,19 @@ class _Training(Training):
     def grow(self, size: int) -> None:
         self.inner.grow(size)
 
-    def _transformed(self, x: Any) -> Any:
-        return self.inner.data.valid_x if x is self.data.valid_x else self.steps.transform(deepcopy(x))
+    def _behind_steps(self, method: Predictor) -> Predictor:
+        @wraps(method)
+        def predict(x: Any) -> Output:
+            known = x is self.data.valid_x
+            return method(self.inner.data.valid_x if known else self.steps.transform(deepcopy(x)))
+
+        return predict
 
     def model(self) -> Any:
         model = self.inner.model()
-        for method in {"output", "decision_function"} & set(dir(model)):
-            setattr(model, method, lambda x, call=getattr(model, method): call(self._transformed(x)))  # noqa: B008
+        for name in ("output", "decision_function"):
+            if hasattr(model, name):
+                setattr(model, name, self._behind_steps(getattr(model, name)))
         return model
 
 

@@ -1,0 +1,214 @@
+"""`GridSearchCV`'s replacement."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import sklearn
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import FitFailedWarning
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import GridSearchCV, check_cv
+from sklearn.utils import check_random_state, indexable
+from sklearn.utils.metadata_routing import process_routing
+
+from cagen_py import InputError
+
+from .evaluator import Evaluator
+from .learners import learner_for
+from .learners.base import Learner, Params, is_count
+from .problem import Problem
+from .search_inputs import SINGLE, ArrayFolds, Scorers, named_scorers, needs_only_predictions, takes_weights
+from .search_results import cv_results
+from .space import Constraint, Space
+from .space_readers import LEVELS, grid_spaces
+from .trials import Trial, best_trial
+from .workers import Workers, core_budget, start_workers
+
+
+class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
+    """Search a grid through a covering array: every combination of any `strength` parameters is tried.
+
+    It takes `GridSearchCV`'s arguments and has its attributes and methods. Beyond those:
+
+    Parameters
+    ----------
+    param_grid : dict or list of dicts
+        Lists of values, or SciPy distributions, which are cut into levels of equal probability.
+    strength : int, default=2
+        The number of parameters, or more, means the full grid.
+    budget : int, default=None
+        Try this many candidates: a covering array, then rounds guided by the results, with racing.
+    constraints : list of str or callable, default=()
+        Python expressions over the parameters, or functions whose arguments are named after them.
+    random_state : int, RandomState or None, default=None
+        Seeds the array and the draws. None is the same as 0, so that a search repeats as a grid's does.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_grid: Any,
+        *,
+        strength: int = 2,
+        budget: int | None = None,
+        constraints: Sequence[Constraint] = (),
+        scoring: Any = None,
+        cv: Any = None,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        random_state: Any = None,
+        verbose: int = 0,
+        pre_dispatch: Any = "2*n_jobs",
+        error_score: Any = np.nan,
+        return_train_score: bool = False,
+    ) -> None:
+        super().__init__(
+            estimator,
+            param_grid,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+        self.strength = strength
+        self.budget = budget
+        self.constraints = constraints
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Search, then refit the winner. `params` holds `groups` and the estimator's fit parameters."""
+        if not is_count(self.strength) or not (self.budget is None or is_count(self.budget)):
+            raise InputError("strength and budget must be whole numbers of at least 1")
+        if self.error_score != "raise" and not isinstance(self.error_score, Real):
+            raise InputError(f"error_score must be 'raise' or a number, not {self.error_score!r}")
+        spaces = grid_spaces(self.param_grid, self.constraints, LEVELS)
+        X, y = indexable(X, y)
+        problem, folds = self._problem(spaces, X, y, params)
+        with self._workers(problem) as workers:
+            evaluator = Evaluator(problem, workers, progress=print if self.verbose > 1 else None)
+            trials = self._search(spaces, evaluator)
+        if self.verbose:
+            print(f"{len(trials)} candidates on {len(folds)} folds took {evaluator.fits} fits")
+        self._keep_results(trials, len(folds))
+        self.n_fits_ = evaluator.fits
+        if self.refit:
+            self.best_estimator_ = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
+            start = time.perf_counter()
+            self.best_estimator_.fit(X, *(() if y is None else (y,)), **folds.fit_params)
+            self.refit_time_ = time.perf_counter() - start
+            if hasattr(self.best_estimator_, "feature_names_in_"):
+                self.feature_names_in_ = self.best_estimator_.feature_names_in_
+        return self
+
+    def _problem(self, spaces: Sequence[Space], x: Any, y: Any, params: Params) -> tuple[Problem, ArrayFolds]:
+        scorers = named_scorers(self.estimator, self.scoring)
+        if several := list(scorers) != [SINGLE]:
+            self._check_refit(list(scorers))
+        fit_params, split_params, score_params = self._route(params, scorers)
+        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        folds = ArrayFolds(self.estimator, x, y, list(splitter.split(x, y, **split_params)), fit_params)
+        if not folds.splits:
+            raise InputError("cv gave no splits")
+        self.scorer_ = scorers if several else scorers[SINGLE]
+
+        samples = [
+            {parameter.name: value}
+            for space in spaces
+            for parameter in space.parameters
+            for level in parameter.levels
+            for value in level.probes(2)
+        ]
+        for space in spaces:  # A misspelt name is the caller's error, not a failed trial.
+            first = {parameter.name: parameter.levels[0].at(0) for parameter in space.parameters}
+            clone(self.estimator).set_params(**clone(first, safe=False))
+        shares = folds.has_plain_target() and all(map(needs_only_predictions, scorers.values()))
+        learner = (
+            learner_for(self.estimator, [{}, *samples], list(fit_params))
+            if shares
+            else Learner(self.estimator)
+        )
+        raises = self.error_score == "raise"
+        leading = self.refit if isinstance(self.refit, str) else None
+        scorer = Scorers(
+            scorers, score_params, folds, leading, self.scoring is None, self.return_train_score, raises
+        )
+        workers = core_budget(self.n_jobs or 1)
+        return Problem(
+            learner, folds, scorer, None if workers == 1 else core_budget(None) // workers, raises
+        ), folds
+
+    def _route(self, params: Params, scorers: dict[str, Any]) -> tuple[Params, Params, dict[str, Params]]:
+        """Return the parameters for the estimator, for the splitter and for each scorer."""
+        if sklearn.get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **params)
+            by_scorer = {SINGLE: dict(routed.scorer.score)}
+            if list(scorers) != [SINGLE]:
+                onward = process_routing(check_scoring(self.estimator, scorers), "score", **by_scorer[SINGLE])
+                by_scorer = {name: dict(onward[name].score) for name in scorers}
+            return dict(routed.estimator.fit), dict(routed.splitter.split), by_scorer
+        fit_params = {name: value for name, value in params.items() if name != "groups"}
+        weights = (
+            {"sample_weight": params["sample_weight"]} if params.get("sample_weight") is not None else {}
+        )
+        by_scorer = {
+            name: weights if weights and takes_weights(scorer) else {} for name, scorer in scorers.items()
+        }
+        return fit_params, {"groups": params.get("groups")}, by_scorer
+
+    def _workers(self, problem: Problem) -> Workers:
+        if problem.threads is None:
+            return Workers(problem)
+        return start_workers(problem, self.n_jobs, threads=problem.runs_in_threads())
+
+    def _search(self, spaces: Sequence[Space], evaluator: Evaluator) -> list[Trial]:
+        seed = self.random_state or 0
+        seed = int(seed if is_count(seed, 0) else check_random_state(seed).randint(2**31 - 1))
+        candidates = [
+            one for space in spaces for one in space.candidates(space.array(self.strength, seed), 1, seed)
+        ]
+        return evaluator.evaluate(candidates, "array")
+
+    def _check_refit(self, metrics: Sequence[str]) -> None:
+        if self.refit is not False and not callable(self.refit) and self.refit not in metrics:
+            raise InputError(
+                f"with several metrics, refit must be False, a callable or one of {list(metrics)}"
+            )
+
+    def _keep_results(self, trials: Sequence[Trial], folds: int) -> None:
+        best = best_trial(trials)
+        if failed := [trial for trial in trials if trial.state == "failed"]:
+            message = f"{len(failed)} of {len(trials)} candidates failed; the first cause: {failed[0].error}"
+            warnings.warn(message, FitFailedWarning, stacklevel=3)
+        self.n_splits_ = folds
+        self.cv_results_ = cv_results(
+            trials, folds, np.nan if self.error_score == "raise" else self.error_score
+        )
+        metrics = [key.removeprefix("rank_test_") for key in self.cv_results_ if key.startswith("rank_test_")]
+        self.multimetric_ = metrics != [SINGLE]
+        if self.multimetric_:
+            self._check_refit(metrics)
+        if callable(self.refit):
+            self.best_index_ = self.refit(self.cv_results_)
+            if not is_count(self.best_index_, 0) or self.best_index_ >= len(trials):
+                raise InputError(f"refit must return the index of a candidate, not {self.best_index_!r}")
+        elif self.refit or not self.multimetric_:
+            leading = self.refit if self.multimetric_ else SINGLE
+            # Among equals, a plain search takes the first, as GridSearchCV does.
+            ranked_first = int(self.cv_results_[f"rank_test_{leading}"].argmin())
+            self.best_index_ = (
+                ranked_first if self.budget is None else [t is best for t in trials].index(True)
+            )
+            self.best_score_ = self.cv_results_[f"mean_test_{leading}"][self.best_index_]
+        else:
+            return
+        self.best_params_ = self.cv_results_["params"][self.best_index_]

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.naive_bayes import GaussianNB
+
+from cagen_py import InputError
+from hpo import assessment
+from hpo.assessment import detection_rates, intervals
+from hpo.metrics import Metric
+
+from .conftest import make_frame
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_every_metric_that_suits_the_target_equals_scikit_learn_s(classes):
+    frame = make_frame(classes=classes)
+    x, y = frame[["a", "b"]].round(), frame.y.to_numpy() + (0 if classes else 20)
+    model = (GaussianNB() if classes else LinearRegression()).fit(x, y)
+    output = model.predict_proba(x) if classes else model.predict(x)
+    suited = 0
+    for name in get_scorer_names():
+        try:
+            metric = Metric.choose(name, classes, y)
+        except InputError:
+            continue
+        suited += 1
+        assert metric.of(y, output) == pytest.approx(get_scorer(name)(model, x, y), rel=1e-9), name
+    assert suited >= 12
+
+
+def test_a_class_absent_from_the_rows_does_not_break_a_ranking_metric():
+    output = np.array([[0.8, 0.1, 0.1], [0.1, 0.1, 0.8], [0.7, 0.2, 0.1], [0.2, 0.2, 0.6]])
+    assert Metric("roc_auc_ovr", 3).of(np.array([0, 2, 0, 2]), output) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "classes", "message"),
+    [("f1", 3, "try f1_macro"), ("r2", 2, "classification"), ("log_loss", 2, "did you mean 'neg_log_loss'")],
+)
+def test_an_unsuitable_metric_is_refused_with_advice(name, classes, message):
+    with pytest.raises(InputError, match=message):
+        Metric.choose(name, classes, np.arange(classes))
+
+
+@pytest.mark.parametrize(("copies", "limit"), [(1, 10_000), (1, 200), (4, 10_000)])
+def test_interval_matches_theory_and_copies_of_rows_do_not_narrow_it(monkeypatch, copies, limit):
+    monkeypatch.setattr(assessment, "_MAX_RESAMPLED_GROUPS", limit)
+    errors = np.random.default_rng(0).uniform(size=1000)
+    labels, groups = np.tile(errors, copies), np.tile(np.arange(1000), copies)
+    (low, high), gain = intervals(
+        Metric("neg_mean_absolute_error", 0), labels, labels * 0, labels * 0 - 1, groups, 0
+    )
+    assert low < -errors.mean() < high
+    assert high - low == pytest.approx(2 * 1.96 * errors.std() / 1000**0.5, rel=0.15)
+    assert gain == pytest.approx([1, 1])
+
+
+def test_a_perfect_score_on_few_rows_is_not_certain():
+    labels = np.arange(20) % 2
+    (low, high), _ = intervals(
+        Metric("accuracy", 2), labels, np.eye(2)[labels], np.eye(2)[labels], np.arange(20), 0
+    )
+    assert (low, high) == pytest.approx((0.839, 1), abs=0.001)
+
+
+def test_thresholds_come_from_validation_rows_and_counts_from_test_rows():
+    def both(scores):
+        return np.column_stack((1 - np.array(scores), scores))
+
+    validation = np.zeros(1000, dtype=int), both(np.arange(1000) / 1000)
+    strict, loose = detection_rates(
+        *validation, np.array([0, 0, 1, 1, 1]), both([0.1, 0.995, 0.5, 0.99, 0.9999])
+    )
+    assert (strict["threshold"], strict["detected"], strict["false_positives"]) == (0.998, 1, 0)
+    assert (loose["threshold"], loose["detection_rate"], loose["false_positives"]) == (0.989, 2 / 3, 1)
