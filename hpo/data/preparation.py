@@ -48,9 +48,7 @@ class Preparation:
             if impute and name in fitted.categories:
                 fitted.medians[name] = -1.0
             elif impute:
-                values = fitted._column(frame, name, rows)
-                known = values[~np.isnan(values)]
-                fitted.medians[name] = float(np.median(known)) if known.size else 0.0
+                fitted.medians[name] = _median(fitted._column(frame, name, rows))
             if scale:
                 values = fitted._column(frame, name, rows)
                 known = values[~np.isnan(values)].astype(np.float64)
@@ -84,6 +82,12 @@ class Preparation:
             mean, deviation = self.scales[name]
             values = as_float32((values.astype(np.float64) - mean) / deviation)
         return np.asarray(values)
+
+
+def _median(values: Matrix) -> float:
+    ordered = np.sort(values)  # Several times faster than the selection that np.median makes.
+    known = int(np.searchsorted(ordered, np.float32("nan")))
+    return (float(ordered[(known - 1) // 2]) + float(ordered[known // 2])) / 2 if known else 0.0
 
 
 def _codes(known: list[str], words: pd.Index[str]) -> Matrix:

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from cagen_py import InputError
 
 from .cells import Column, as_numbers, as_words, compact, join_words, read_numbers
 from .sources import Source
+from .threads import ahead, in_pairs
 
 
 class _Builder:
@@ -21,19 +23,28 @@ class _Builder:
     def __init__(self, name: str, is_text: bool) -> None:
         self.name, self.is_text = name, is_text
         self.plain = True  # No padding or missing-value words so far.
-        self.chunks: list[Any] = []
+        self.chunks: list[Any] = []  # Of words.
+        # Numbers grow in one buffer: the memory of many small pieces would never go back to the system.
+        self.buffer = bytearray()
+        self.dtype: np.dtype[Any] = np.dtype(np.bool_)  # Any type of number is wider.
         self.lost_spelling = False
 
     def add(self, cells: pa.Array) -> None:
         if pa.types.is_dictionary(cells.type):
             cells = cells.dictionary_decode()
         if not self.is_text and (numbers := self._numbers(cells)) is not None:
-            self.chunks.append(compact(numbers.to_numpy(zero_copy_only=False)))
+            self._extend(compact(numbers.to_numpy(zero_copy_only=False)))
             return
         if not self.is_text:
-            self.is_text, self.lost_spelling = True, bool(self.chunks)
+            self.is_text, self.lost_spelling, self.buffer = True, bool(self.buffer), bytearray()
         if not self.lost_spelling:
             self.chunks.append(as_words(self._text(cells)))
+
+    def _extend(self, numbers: NDArray[Any]) -> None:
+        if (wider := np.result_type(self.dtype, numbers.dtype)) != self.dtype:
+            self.buffer = bytearray(np.frombuffer(self.buffer, self.dtype).astype(wider).data)
+            self.dtype = wider
+        self.buffer += numbers.astype(wider, copy=False).tobytes()
 
     def _text(self, cells: pa.Array) -> pa.Array:
         try:
@@ -54,12 +65,12 @@ class _Builder:
 
     def finish(self) -> Column:
         chunks, self.chunks = self.chunks, []
-        return join_words(chunks) if self.is_text else np.concatenate(chunks)
+        return join_words(chunks) if self.is_text else np.frombuffer(self.buffer, self.dtype)
 
 
 def _collect(source: Source, builders: Sequence[_Builder]) -> None:
     rows = 0
-    for batch in source.batches([builder.name for builder in builders]):
+    for batch in ahead(source.batches([builder.name for builder in builders])):
         rows += len(batch[0])
         for builder, cells in zip(builders, batch, strict=True):
             if len(cells):
@@ -77,22 +88,25 @@ def read_frame(
     if again := {name: _Builder(name, True) for name in columns if builders[name].lost_spelling}:
         builders |= again
         _collect(source, list(again.values()))
-    finished, notes = {}, []
-    for name, builder in builders.items():
-        column = builder.finish()
+    notes: dict[str, str] = {}
+
+    def finish(name: str) -> Column:
+        column = builders[name].finish()
         if isinstance(column, pd.Categorical) and name not in text:
             reading = read_numbers(column, name, source.separator)
             if reading.is_numeric:
                 column = reading.numbers()
             if reading.strays and (reading.is_numeric or reading.share >= 0.5):
                 fate = "they count as missing" if reading.is_numeric else "the column is read as categories"
-                notes.append(
+                notes[name] = (
                     f"Column {name!r} has numbers and {reading.strays:,} other cells, "
                     f"such as {reading.example}: {fate}."
                 )
-        finished[name] = column
+        return column
+
+    finished = dict(zip(columns, in_pairs(finish, columns), strict=True))
     pa.default_memory_pool().release_unused()
-    return pd.DataFrame(finished, copy=False), notes
+    return pd.DataFrame(finished, copy=False), [notes[name] for name in columns if name in notes]
 
 
 def read_chunks(source: Source, numeric: Sequence[str], text: Sequence[str]) -> Iterator[pd.DataFrame]:

@@ -25,7 +25,7 @@ from cagen_py import InputError, suggestion
 Data = str | os.PathLike[str] | pd.DataFrame
 
 _HEAD_BYTES = 1 << 20
-_BLOCK_BYTES = 8 << 20
+_BLOCK_BYTES = 4 << 20
 _BATCH_ROWS = 1 << 17
 
 

@@ -18,8 +18,10 @@ from .preparation import as_float32
 from .reading import read_frame
 from .sources import Data, open_source
 from .target import TASKS, Target, read_target
+from .threads import in_pairs
 
 MIN_ROWS = 10
+_HASHED_ROWS = 1 << 16  # Few enough to stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,30 @@ class Table:
     def row_hashes(self) -> NDArray[np.uint64]:
         """A hash of each row's features, as precise as the learners see them."""
         hashes = np.zeros(len(self.features), dtype=np.uint64)
-        for _, column in self.features.items():
-            if not isinstance(column.dtype, pd.CategoricalDtype):
-                column = pd.Series(np.nan_to_num(as_float32(column.to_numpy()), nan=np.inf) + np.float32(0))
-            hashes *= np.uint64(0x9E3779B97F4A7C15)
-            hashes += pd.util.hash_pandas_object(column, index=False).to_numpy()
+        columns = [
+            (
+                np.append(pd.util.hash_array(column.cat.categories.to_numpy()), np.uint64(0)),
+                column.array.codes,
+            )
+            if isinstance(column.dtype, pd.CategoricalDtype)
+            else (None, column.to_numpy())
+            for _, column in self.features.items()
+        ]
+
+        def mix(start: int) -> None:
+            block = hashes[start : start + _HASHED_ROWS]
+            for words, values in columns:
+                cells = values[start : start + _HASHED_ROWS]
+                # Adding zero makes -0.0 into 0.0, and fmin makes every NaN alike.
+                block += (
+                    np.fmin(as_float32(cells) + 0, np.inf).view(np.uint32)
+                    if words is None
+                    else words.take(cells)
+                )
+                block *= np.uint64(0x9E3779B97F4A7C15)
+                block ^= block >> np.uint64(32)
+
+        in_pairs(mix, range(0, len(hashes), _HASHED_ROWS))
         return hashes
 
     def fingerprint(self) -> str:

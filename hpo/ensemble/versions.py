@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..data.cells import Column, compact
 
 MAX_PARTS = 8
-_VERSION = r"[vV]?[0-9]+\.[0-9A-Za-z_]+([.+-][0-9A-Za-z_]+)*"
+_FURTHER_PARTS = "".join(rf"(?:[.+-](?P<p{position}>\w+))?" for position in range(2, MAX_PARTS))
+_VERSION = rf"^[vV]?(?P<p0>\d+)\.(?P<p1>\w+){_FURTHER_PARTS}(?:[.+-]\w+)*$"
 _WHOLE_NUMBER = r"[0-9]{1,15}"
 _MOST = 0.9  # Of a column's filled cells. The rest are taken to be malformed.
 _RARE = 0.01
@@ -59,19 +62,16 @@ class Versions:
 
 
 def _parts(words: pd.Index[str]) -> list[pd.Series[str]]:
-    versions = pd.Series(words, dtype="str")
-    versions = versions.where(versions.str.fullmatch(_VERSION)).str.lstrip("vV")
-    parts = versions.str.split(r"[.+-]", n=MAX_PARTS, regex=True, expand=True).reindex(
-        columns=range(MAX_PARTS)
-    )
-    return [parts[position].astype("str") for position in range(MAX_PARTS)]
+    found = pc.extract_regex(pa.array(words.astype("str")), _VERSION)
+    parts = (pc.struct_field(found, position).to_pandas().astype("str") for position in range(MAX_PARTS))
+    return [part.mask(part == "") for part in parts]
 
 
 def _part_kinds(column: pd.Categorical) -> list[bool]:
     words = column.categories
     # A quick look at a few rows spares a pass over millions of identifiers.
     few = column.codes[:: len(column) // 10_000 + 1]
-    if (few >= 0).any() and not words[np.unique(few[few >= 0])].str.fullmatch(_VERSION).any():
+    if (few >= 0).any() and not words[np.unique(few[few >= 0])].str.match(r"[vV]?\d+\.").any():
         return []
     counts = np.bincount(column.codes[column.codes >= 0], minlength=len(words))
     parts, filled = _parts(words), max(1, counts.sum())
