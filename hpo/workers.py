@@ -5,17 +5,12 @@ A task is a function whose first argument is the run's shared object, which reac
 
 from __future__ import annotations
 
-import os
-import shutil
-import signal
-import tempfile
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 from cagen_py import InputError
@@ -23,11 +18,8 @@ from cagen_py import InputError
 Task = Callable[..., Any]
 
 MAX_THREADS = 8  # More than this queue for Python's global lock, however little of it each needs.
-_IDLE_SECONDS = 60
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 _thread = threading.local()
-_loaded: dict[str, Any] = {}
 
 
 class Stopped(BaseException):
@@ -49,7 +41,7 @@ def checkpoint() -> None:
 
 def core_budget(jobs: int | None) -> int:
     """Return how many cores `jobs` allows: None or -1 is all of them, -2 all but one."""
-    from loky import cpu_count
+    from joblib import cpu_count
 
     cores = int(cpu_count())
     if jobs == 0:
@@ -120,9 +112,9 @@ class Pool(Workers):
             died = isinstance(future.exception(), BrokenExecutor)
             if died and not self._suspects:
                 # Nobody knows which task it was, so each runs again alone.
-                self._suspects = len(self._running)
-                self._waiting.extendleft(reversed(self._running.values()))
-                self._running.clear()
+                suspects, unfinished = len(self._running), [*self._running.values(), *self._waiting]
+                self.cancel()
+                self._suspects, self._waiting = suspects, deque(unfinished)
                 continue
             self._suspects = max(0, self._suspects - 1)
             return self._running.pop(future)[0], Died() if died else self._result(future)
@@ -164,74 +156,6 @@ class Threads(Pool):
         self._executor.shutdown(wait=False)
 
 
-class Processes(Pool):
-    """Loky's processes, which are never forked and stay warm for the next run."""
-
-    def __init__(self, shared: Any, capacity: int) -> None:
-        import cloudpickle
-
-        super().__init__(shared, capacity)
-        self._limits = dict.fromkeys(_THREAD_LIMITS, str(max(1, core_budget(None) // capacity)))
-        self._folder = tempfile.TemporaryDirectory(prefix="hpo-")
-        self._path = Path(self._folder.name, "shared")
-        with self._path.open("wb") as file:
-            cloudpickle.dump(shared, file)
-
-    def _executor(self) -> Any:
-        from loky import get_reusable_executor
-
-        return get_reusable_executor(
-            self.capacity,
-            timeout=_IDLE_SECONDS,
-            initializer=_settle_in,
-            initargs=(os.getpid(),),
-            env=self._limits,
-        )
-
-    def _start(self, task: Task, arguments: tuple[Any, ...]) -> Future[Any]:
-        try:
-            future: Future[Any] = self._executor().submit(_run_on_shared, str(self._path), task, *arguments)
-        except BrokenExecutor as error:  # A worker died just now.
-            future = Future()
-            future.set_exception(error)
-        return future
-
-    def cancel(self) -> None:
-        if self._running:
-            self._running.clear()
-            self._executor().shutdown(kill_workers=True)
-        super().cancel()
-
-    def close(self) -> None:
-        super().close()
-        self._folder.cleanup()
-
-
-def _settle_in(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        for path in _loaded:
-            shutil.rmtree(Path(path).parent, ignore_errors=True)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
-
-
-def _run_on_shared(path: str, task: Task, *arguments: Any) -> Any:
-    import cloudpickle
-
-    if path not in _loaded:
-        _loaded.clear()
-        with open(path, "rb") as file:
-            _loaded[path] = cloudpickle.load(file)  # Written by the parent, in a folder only it can enter.
-    return task(_loaded[path], *arguments)
-
-
 def start_workers(shared: Any, jobs: int | None, *, threads: bool, scheduler: str | None = None) -> Workers:
     """Start the workers for a run. `threads` says that its tasks leave Python's global lock free."""
     if scheduler is not None:
@@ -239,5 +163,8 @@ def start_workers(shared: Any, jobs: int | None, *, threads: bool, scheduler: st
 
         return Cluster(shared, scheduler)
     capacity = core_budget(jobs)
-    kind = Threads if capacity == 1 or (threads and capacity <= MAX_THREADS) else Processes
-    return kind(shared, capacity)
+    if capacity == 1 or (threads and capacity <= MAX_THREADS):
+        return Threads(shared, capacity)
+    from .processes import Processes
+
+    return Processes(shared, capacity)

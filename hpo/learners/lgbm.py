@@ -11,7 +11,7 @@ import numpy as np
 from lightgbm.basic import _ConfigAliases
 from sklearn.utils.class_weight import compute_sample_weight
 
-from ..workers import checkpoint
+from ..workers import checkpoint, core_budget
 from .base import (
     SIZE,
     Builtin,
@@ -183,8 +183,6 @@ class LightGBM(Builtin):
         return True
 
     def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
-        from loky import cpu_count
-
         params = {name: value for name, value in params.items() if name not in (SIZE, "importance_type")}
         classes = 0 if data.classes is None else len(data.classes)
         if classes > 2:
@@ -192,7 +190,7 @@ class LightGBM(Builtin):
         params["objective"] = params["objective"] or {0: "regression", 1: "binary", 2: "binary"}.get(
             classes, "multiclass"
         )
-        params["n_jobs"] = threads or (params["n_jobs"] if is_count(params["n_jobs"]) else cpu_count())
+        params["n_jobs"] = threads or (params["n_jobs"] if is_count(params["n_jobs"]) else core_budget(None))
         return _Training(params | {"metric": "None"}, data)
 
     @classmethod

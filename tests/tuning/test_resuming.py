@@ -15,7 +15,8 @@ import pytest
 
 import hpo
 from cagen_py import InputError
-from hpo.workers import Died, Processes
+from hpo.processes import Processes
+from hpo.workers import Died
 
 from .conftest import make_frame
 
