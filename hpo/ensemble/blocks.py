@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..data.preparation import Matrix, Preparation, Rows
 from ..workers import checkpoint
 
-_BLOCK_CELLS = 1 << 23
+_BLOCK_CELLS = 1 << 22
 
 
 class PreparedRows(lightgbm.Sequence):

@@ -13,6 +13,7 @@ from ..data.preparation import Preparation, Rows
 from ..learners.base import FoldData, Output, Params
 from ..problem import Problem, describe
 from ..study import TableFolds
+from .baselines import baseline_output
 from .blocks import PreparedRows
 
 _TOO_SMALL = "no tree could be split; use fewer --shards, or settings for small tables (--preset auto)"
@@ -44,7 +45,7 @@ def train_member(problem: Problem, job: Job) -> Member | str:
     data = FoldData(train_x, table.labels[job.train], scored_x, np.zeros(len(job.scored), np.int8), classes)
     try:
         if job.learner != "lgbm":
-            return Member(_baseline_output(job.learner, data), b"", time.perf_counter() - start)
+            return Member(baseline_output(job.learner, data), b"", time.perf_counter() - start)
         plan = problem.learner.plan(job.params, len(job.train))
         training = problem.learner.start(plan.params, data, job.threads)
         training.grow(plan.size)
@@ -54,33 +55,6 @@ def train_member(problem: Problem, job: Job) -> Member | str:
     if not re.search(rb"\nsplit_feature=\d", exported):
         return _TOO_SMALL
     return Member(output, exported, time.perf_counter() - start)
-
-
-def _baseline_output(learner: str, data: FoldData) -> Output:
-    from sklearn.linear_model import LogisticRegression, Ridge
-    from sklearn.naive_bayes import GaussianNB
-    from sklearn.preprocessing import StandardScaler
-
-    # Float32 could overflow in the squares, and scikit-learn's own passes copy all that they are given.
-    matrix, scaler = data.train_x.matrix(), StandardScaler()
-    for block in data.train_x.slices():
-        scaler.partial_fit(matrix[block].astype(np.float64))
-    for block in data.train_x.slices():
-        matrix[block] = scaler.transform(matrix[block].astype(np.float64))
-    model = (
-        Ridge(copy_X=False)
-        if data.classes is None
-        else GaussianNB()
-        if learner == "naive_bayes"
-        else LogisticRegression(max_iter=200)
-    )
-    model.fit(matrix, data.train_y)
-    blocks = (scaler.transform(data.valid_x[block].astype(np.float64)) for block in data.valid_x.slices())
-    if data.classes is None:
-        return np.concatenate([model.predict(block) for block in blocks])
-    output = np.zeros((len(data.valid_x), len(data.classes)))
-    output[:, model.classes_] = np.concatenate([model.predict_proba(block) for block in blocks])
-    return output
 
 
 def importances(

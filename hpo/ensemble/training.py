@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from cagen_py import InputError, suggestion
 
 from ..conclusion import Summary, describe_data
@@ -75,7 +77,8 @@ def train_ensemble(
     # The vote and the comparison change no model, so a run can be repeated with others.
     single_params = params_for(len(study.splits.train))
     settings = {"shards": shards, "select": select, "params": design.shard_params, "single": single_params}
-    with study.open("ensemble", settings) as evaluator:
+    # Models train side by side, so threads of BLAS would only get in each other's way.
+    with threadpool_limits(1, "blas"), study.open("ensemble", settings) as evaluator:
         store = evaluator.store
         assert store is not None
         experiments = []

@@ -2,11 +2,17 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from hpo.ensemble import blocks
+from hpo.ensemble.baselines import baseline_output
 from hpo.ensemble.experiment import deal_shards
 from hpo.ensemble.training import prepare
 from hpo.ensemble.versions import Versions
+from hpo.learners.base import FoldData
 from hpo.study import Options
 
 
@@ -75,3 +81,17 @@ def test_blocks_train_the_same_model_as_the_whole_matrix(prepared, monkeypatch):
         for x in (rows, rows.matrix())
     )
     np.testing.assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize(("learner", "plain"), [("naive_bayes", GaussianNB), ("linear", LogisticRegression)])
+def test_baselines_in_blocks_are_scikit_learns(prepared, monkeypatch, learner, plain):
+    monkeypatch.setattr(blocks, "_BLOCK_CELLS", 1000)
+    study, _, preparation = prepared
+    train, test = (
+        blocks.PreparedRows(study.table.features, preparation, rows)
+        for rows in (study.splits.train, study.splits.test)
+    )
+    labels = study.table.labels[train.rows]
+    reference = make_pipeline(StandardScaler(), plain()).fit(train.matrix().astype(float), labels)
+    output = baseline_output(learner, FoldData(train, labels, test, None, np.arange(2)))
+    np.testing.assert_allclose(output, reference.predict_proba(test.matrix().astype(float)), atol=2e-3)
