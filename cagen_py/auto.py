@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
@@ -17,9 +17,11 @@ from .pace import Allowance, Pace
 from .starts import Starts
 from .values import FREE
 
-DEFAULT_WORK = 900_000_000  # For each of the default's two searches.
+DEFAULT_WORK = 800_000_000  # For each of the default's two searches.
 
 _DEFAULT_SEARCHES = 2
+_MOST_RIVALS = 4
+_FIPOG_F_COST = 12  # As a multiple of FIPOG's.
 _PATIENCE_PER_TUPLE = 150_000
 _WORK_TO_REBALANCE = 60_000_000
 _LEAST_PATIENCE = 20_000_000
@@ -42,7 +44,7 @@ class Auto:
         if by_formula is None or len(by_formula) > self.bound:
             self._begin_with(starts.greedy("fipog"))
         if by_formula is not None:
-            self._offer([by_formula])
+            self._offer(by_formula)
         with self._stoppable():
             self._add_starts(starts)
             self._search()
@@ -80,33 +82,31 @@ class Auto:
     def _optimal(self) -> bool:
         return len(self._arrays[0]) <= self.bound
 
-    def _growth_work(self) -> float:
-        job, rows = self._job, len(self._arrays[0])
-        return (
-            rows * (search.tuples_per_row(job) / 4 + 300 * len(job.model.levels))
-            + search.tuple_count(job) / 4
-        )
-
-    def _offer(self, arrays: Iterable[Cells]) -> None:
-        for rows in arrays:
-            self._arrays = sorted([*self._arrays, rows], key=len)[:4]
-            self._allowance.spend(self._growth_work())
-            if self._optimal or self._allowance.work_left < self._growth_work():
-                return
+    def _offer(self, rows: Cells) -> None:
+        self._arrays = sorted([*self._arrays, rows], key=len)[:_MOST_RIVALS]
 
     def _add_starts(self, starts: Starts) -> None:
-        if self._optimal:
-            return
-        if self._allowance.deadline is None:
-            self._allowance.spend(-self._growth_work())  # A large job may take longer in proportion.
-        if self._allowance.work_left > self._growth_work():
-            self._offer(starts.from_fields(len(self._arrays[0])))
-        if not self._optimal:
-            share = self._allowance.share(0.4)
-            granted = share.work_left
-            arrays = list(starts.from_family_search(len(self._arrays[0]), share))
-            self._allowance.spend(granted - share.work_left)
-            self._offer(arrays)
+        greedy_work = self._pace.growth_work
+
+        def consider(arrays: Iterator[Cells], allowance: Allowance) -> None:
+            """Each array is made on demand, and completing it costs about as much as the greedy one did."""
+            while not self._optimal and allowance.work_left > greedy_work:
+                before = self._pace.growth_work
+                if (rows := next(arrays, None)) is None:
+                    return
+                self._offer(rows)
+                allowance.spend(self._pace.growth_work - before)
+
+        # In all, a default run may take its own allowance or three greedy arrays' worth, whichever is more.
+        self._allowance.spend(min(greedy_work, DEFAULT_WORK - 2 * greedy_work))
+        if not self._optimal and starts.suit_constructions():
+            consider(starts.from_fields(len(self._arrays[0])), self._allowance.share(0.5))
+            families = starts.from_family_search(len(self._arrays[0]), self._allowance.share(0.4))
+            consider(families, self._allowance)
+        # FIPOG-F saves a few rows in a hundred, which is more than a search that barely gets started.
+        work_left = self._allowance.work_left
+        if _FIPOG_F_COST * greedy_work < work_left < 8 * search.entry_work(self._job, len(self._arrays[0])):
+            consider(map(starts.greedy, ["fipog-f"]), self._allowance)
 
     def _search(self) -> None:
         job, allowance = self._job, self._allowance
@@ -125,7 +125,7 @@ class Auto:
         self._searches[0].advance(self.bound, 0)  # Compiles here, where Ctrl-C reaches it.
         with ThreadPoolExecutor(min(count, self._threads)) as pool:
             try:
-                tasks = [pool.submit(self._run, i, allowance.share(1), patience) for i in range(count)]
+                tasks = [pool.submit(self._run, i, allowance.copy(), patience) for i in range(count)]
                 while wait(tasks, timeout=0.1).not_done:
                     rows = min(each.row_count for each in self._searches)
                     self._pace.report(f"shrinking: {rows:,} rows, lower bound {self.bound:,}".__str__)
@@ -152,5 +152,5 @@ class Auto:
             if any(other.work_at_best < mine.work for other in self._searches if self._met_bound(other)):
                 return
             before = mine.work
-            mine.advance(self.bound, before + allowance.next_slice())
+            mine.advance(self.bound, allowance.next_slice())
             allowance.spend(mine.work - before)

@@ -123,7 +123,7 @@ class Component:
             ]
 
         inner = [node for node in self.nodes if node > TRUE]
-        below = defaultdict(int)
+        below = defaultdict[int, int](int)
         for node in reversed(inner):
             for child, _, cells in edges(node):
                 below[node] |= cells | below[child]

@@ -13,9 +13,10 @@ from .constructions.orthogonal import zero_sum
 from .job import Job
 from .kernels import horizontal, table, vertical
 from .kernels.lanes import LANES, VECTOR_BITS, Cells, Ints, empty_vectors
+from .kernels.rules import TRUE, WORK_PER_STEP
 from .kernels.runtime import Kernel
 from .model import Group, count_choices
-from .pace import Pace
+from .pace import Allowance, Pace
 from .rulebook import Rulebook
 from .values import FREE
 
@@ -28,7 +29,7 @@ _KERNELS: tuple[Kernel[..., Any], ...] = (
     horizontal.extend_best_first,
     vertical.cover_the_rest,
 )
-_VERTICAL_SLICE = 10_000_000
+_VERTICAL_SLICE = 5_000_000
 
 
 def grow(job: Job, start: Cells, algorithm: str, pace: Pace) -> Cells:
@@ -36,6 +37,7 @@ def grow(job: Job, start: Cells, algorithm: str, pace: Pace) -> Cells:
     growth = _Growth(job.model.rulebook, job.times, start, algorithm, pace)
     for group in job.groups:
         growth.cover(group)
+    pace.growth_work += WORK_PER_STEP * int(growth.rules.seen[TRUE])
     return growth.rows[: growth.count]
 
 
@@ -115,18 +117,20 @@ class _Growth:
             last_level=np.array([level_count - 1], np.int64),
             still_wanted=np.array([int(summary[table.TUPLES]) * self.times], np.int64),
         )
-        first_size = int(1e7 / (summary[table.ROW_COST] + len(self.rules.edges) / 4 + 200))
+        row_cost = int(summary[table.ROW_COST]) + 100
+        worst_row_cost = row_cost + len(self.rules.edges)
         is_free = self.rows[: self.count, column] == FREE
         order = np.argsort(is_free, kind="stable")  # What is set already is counted first.
         in_order = order if self.algorithm == "fipog" else order[: self.count - np.count_nonzero(is_free)]
-        for part in self.pace.slices(len(in_order), first_size, self._describe):
+        for part in self.pace.slices(len(in_order), Allowance.SLICE_WORK // worst_row_cost, self._describe):
             horizontal.extend_in_order(wanted, probe, tally, self.rules, self.rows, in_order[part])
         if len(in_order) < len(order):
-            queue = self._queue(order[len(in_order) :], wanted)
-            for part in self.pace.slices(1 << 62, first_size // 16, self._describe):
-                steps = min(part.stop - part.start, 1 + 20_000_000 // self.count)
-                if horizontal.extend_best_first(wanted, probe, tally, self.rules, self.rows, queue, steps):
-                    break
+            queue = self._queue(order[len(in_order) :], wanted, row_cost)
+            work = 1 + Allowance.SLICE_WORK * row_cost // worst_row_cost
+            while not horizontal.extend_best_first(wanted, probe, tally, self.rules, self.rows, queue, work):
+                self.pace.growth_work += work
+                self.pace.report(self._describe)
+        self.pace.growth_work += self.count * row_cost + 50_000
         if tally.still_wanted[0]:
             self._cover_the_rest(wanted, strength)
 
@@ -163,7 +167,8 @@ class _Growth:
             blocks=np.empty(int(summary[table.BLOCKS_PER_ROW]) + 1, np.int64),
             reach=reach,
             masks=empty_vectors(width),
-            visits=np.empty(width, np.int64),
+            visits=np.empty((width, 3), np.int64),
+            extent=np.empty(2, np.int64),
             lane_word=lane_word,
             lane_level=lane_level,
             gains=gains,
@@ -174,16 +179,17 @@ class _Growth:
             planes[digit + 1] = planes[0] if self.times >> digit & 1 else 0
         return wanted, probe
 
-    def _queue(self, rows: Ints, wanted: table.Table) -> horizontal.Queue:
+    def _queue(self, rows: Ints, wanted: table.Table, row_cost: int) -> horizontal.Queue:
         estimated = self.count if self.algorithm == "fipog-f2" else 0
         old, chosen = len(wanted.old_columns), wanted.packed + wanted.prefix
         return horizontal.Queue(
+            row_cost=row_cost,
             heap=rows.copy(),
             sizes=np.array([len(rows), 0], np.int64),
             priority=np.full(self.count, np.inf),
             extended=np.empty(len(rows), np.int64),
             estimates=np.empty((estimated, wanted.level_count)),
-            accounted=np.full(estimated, -1, np.int64),
+            accounted=np.full(self.count, -1, np.int64),
             tuples_in=np.array([float(math.comb(n, chosen)) for n in range(old + 1 if estimated else 0)]),
         )
 
@@ -203,7 +209,8 @@ class _Growth:
                     prefix_levels,
                     tuple_columns,
                     tuple_levels,
-                    self.times,
+                    lanes=np.empty((3, strength), np.int64),
+                    times=self.times,
                     free_plane=cells,
                     barred_plane=cells + columns,
                     planes=planes,

@@ -15,6 +15,7 @@ class Pace:
 
     def __init__(self, progress: Progress | None = None) -> None:
         self._progress = progress
+        self.growth_work = 0  # All that greedy growth has done, in the units of `Allowance`.
         self.cancelled = False  # Tells other threads that their work is no longer wanted.
 
     def report(self, describe: Callable[[], str]) -> None:
@@ -43,8 +44,10 @@ class Allowance:
 
     SLICE_WORK = 10_000_000
 
-    def __init__(self, pace: Pace, work: float, deadline: float | None = None) -> None:
-        self.pace, self.deadline, self._work = pace, deadline, work
+    def __init__(
+        self, pace: Pace, work: float, deadline: float | None, whole: Allowance | None = None
+    ) -> None:
+        self.pace, self.deadline, self._work, self._whole = pace, deadline, work, whole
 
     @property
     def work_left(self) -> float:
@@ -53,13 +56,18 @@ class Allowance:
         return self._work if self.deadline is None else (self.deadline - time.monotonic()) * 1e9
 
     def share(self, fraction: float) -> Allowance:
+        """Return a part of what is left. What is spent of it is spent of the whole."""
         work = self.work_left * fraction
-        return Allowance(self.pace, work, None if self.deadline is None else time.monotonic() + work / 1e9)
+        return Allowance(self.pace, work, self.deadline and time.monotonic() + work / 1e9, self)
+
+    def copy(self) -> Allowance:
+        """Return as much again, for a task that runs beside this one."""
+        return Allowance(self.pace, self._work, self.deadline)
 
     def next_slice(self) -> int:
-        return int(min(self.work_left, self.SLICE_WORK))
+        return 1 + int(min(self.work_left, self.SLICE_WORK))
 
-    def spend(self, work: float, activity: str | None = None) -> None:
+    def spend(self, work: float) -> None:
         self._work -= work
-        if activity:
-            self.pace.report(lambda: activity)
+        if self._whole:
+            self._whole.spend(work)

@@ -13,7 +13,12 @@ from .values import FREE
 
 MAX_TUPLES = 1 << 29
 _PLAIN_SECONDS_PER_WORK = 4e-7
-TUNING = [1, 3, 1, 0]
+
+# Without weights the search does best on uniform models, and with them on mixed or constrained ones.
+_TACTICS = (
+    search.Tactics(least_rest=2, rest_spread=2, steps_per_weighing=2**30, steps_per_kick=2000),
+    search.Tactics(least_rest=1, rest_spread=3, steps_per_weighing=10, steps_per_kick=2**30),
+)
 
 
 def tuple_count(job: Job) -> int:
@@ -28,8 +33,8 @@ def entry_work(job: Job, rows: int) -> float:
     """Estimate the work before a search can take its first step: infinite if the ledger cannot hold the job."""
     if rows > ledger.MAX_ROWS or tuple_count(job) > MAX_TUPLES:
         return np.inf
-    crossings = tuple_count(job) * (25 if job.times == 1 else 3 * rows)
-    return rows * (3 * tuples_per_row(job) + 2 * len(job.model.levels) ** 2) + crossings
+    crossings = tuple_count(job) * (15 if job.times == 1 else 3 * rows)
+    return rows * (1.2 * tuples_per_row(job) + 2 * len(job.model.levels) ** 2) + crossings
 
 
 def memory_needed(job: Job) -> int:
@@ -55,7 +60,8 @@ class Search:
             changed_at=changed_at,
             counters=counters,
             random=random_state(job.seed, stream),
-            tuning=np.array(TUNING),
+            tactics=_TACTICS[stream % len(_TACTICS)],
+            cache_miss_percent=min(200, max(0, 40 * (len(self._ledger.holders).bit_length() - 17))),
             cost=np.empty(count, np.int32),
             matches=np.empty(count, np.int16),
             target=np.full(width, FREE, np.int16),
@@ -80,14 +86,14 @@ class Search:
         rows: Cells = self._walk.best[self._walk.best[:, 0] != FREE]
         return rows
 
-    def advance(self, fewest_rows: int, until: int) -> None:
-        self.finished = search.advance(self._ledger, self._walk, self._rules, fewest_rows, until)
+    def advance(self, fewest_rows: int, work: int) -> None:
+        self.finished = search.advance(self._ledger, self._walk, self._rules, fewest_rows, self.work + work)
 
     def without_unneeded_cells(self, pace: Pace) -> Cells:
         """Return the starting array with every cell freed that no tuple needs."""
         while not self.finished:
             pace.report(lambda: "finding free cells")
-            self.advance(0, self.work + Allowance.SLICE_WORK)
+            self.advance(0, Allowance.SLICE_WORK)
         return self._ledger.rows
 
 

@@ -16,12 +16,13 @@ from .constructions.orthogonal import optimal_array
 from .fill import without_offending_cells
 from .growth import grow
 from .job import Job
-from .kernels.lanes import Cells
+from .kernels.lanes import Cells, random_below, random_state
 from .pace import Allowance, Pace
 from .values import FREE
 
 # A construction that is somewhat larger than the greedy array may still shrink further.
 _SLACK = 1.15
+_SAMPLE_ROWS = 32
 
 
 class Starts:
@@ -42,6 +43,15 @@ class Starts:
         rows = optimal_array(self._levels, self._strength)
         return None if rows is None else self._made_to_fit(rows, covers_all=True)
 
+    def suit_constructions(self) -> bool:
+        """Little is left of a construction after repair if the rules reject most rows."""
+        rulebook, random = self._job.model.rulebook, random_state(0)
+        sample = np.full((_SAMPLE_ROWS, len(rulebook.levels)), FREE, np.int16)
+        for column in np.flatnonzero(rulebook.constrained).tolist():
+            levels = rulebook.levels_by_freedom(column)
+            sample[:, column] = [levels[random_below(random, len(levels))] for _ in sample]
+        return bool(rulebook.allows(sample).mean() >= 0.25)
+
     def from_fields(self, rows_to_beat: int) -> Iterator[Cells]:
         """Yield arrays from formulas over nearby fields, with levels fused or added as needed."""
         strength, most_rows = self._strength, rows_to_beat * _SLACK / self._job.times
@@ -59,7 +69,7 @@ class Starts:
             yield self._made_to_fit(binary_pairs(len(self._levels)))
 
     def from_family_search(self, rows_to_beat: int, allowance: Allowance) -> Iterator[Cells]:
-        most_rows = rows_to_beat * _SLACK / self._job.times
+        most_rows = rows_to_beat / self._job.times
         sizes = [
             (order, columns)
             for order, columns in self._field_sizes(most_rows)

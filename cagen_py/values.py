@@ -17,8 +17,6 @@ def identity(value: object) -> Hashable:
         value = value.item()
     if isinstance(value, float):
         return float, "nan" if value != value else float(value)
-    if value is None or isinstance(value, bool | int | str | bytes):
-        return type(value), value
     if isinstance(value, list | tuple):
         return type(value), tuple(map(identity, value))
     if isinstance(value, dict):

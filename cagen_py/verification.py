@@ -98,6 +98,8 @@ def verify(
     required, missing_count, examples = 0, 0, list[list[Cell]]()
     for stage in model.stages():
         usable = cells[valid if stage is model else stage.allows(cells)]
+        if len(usable) > 2000:  # Out of their sorted order, rows fill the buckets sooner.
+            usable = usable[np.random.default_rng(0).permutation(len(usable))]
         audits = [_audit(stage, group, usable, times, pace) for group in model.requirements(strength)]
         required = sum(tuples for tuples, _, _ in audits)
         # A tuple can be missing at both stages, so they do not add up.
@@ -124,14 +126,15 @@ def _audit(
     model: Model, group: Group, cells: Cells, times: int, pace: Pace
 ) -> tuple[int, int, list[list[Cell]]]:
     """Return how many of the group's tuples are required, how many are missing, and the first of those."""
-    levels = [model.levels[column] for column in group.columns]
+    columns = sorted(group.columns, key=lambda column: -model.levels[column])  # Small tails pack densely.
+    levels = [model.levels[column] for column in columns]
     tuples = count_choices(levels, group.strength)
     tail_size, work = _choose_tail_size(levels, group.strength, len(cells), times)
     head_size = group.strength - tail_size
     bucket_count = math.prod(sorted(levels, reverse=True)[:head_size])
     vectors = -(-count_choices(levels[head_size:], tail_size) // VECTOR_BITS)
     limits.require_memory(
-        64 * vectors * (len(cells) + bucket_count * times), f"checking strength {group.strength}"
+        64 * (vectors * len(cells) + bucket_count * times), f"checking strength {group.strength}"
     )
     limits.require_tuples(tuples, group.strength)
     for kernel in (audit.encode_rows, audit.audit_heads):
@@ -140,21 +143,23 @@ def _audit(
     tails = np.array(list(combinations(range(head_size, len(levels)), tail_size))[::-1], np.int64)
     tail_start = np.append(0, np.cumsum(np.array(levels)[tails].prod(axis=1)))
     first_columns = tails[:, 0] if tail_size else np.array([len(levels)])
-    row_bits = empty_vectors(len(cells) * vectors).reshape(len(cells), vectors * LANES)
+    row_bits = empty_vectors(len(cells) * vectors).reshape(vectors, len(cells) * LANES)
     row_bits[:] = 0
     example_columns, example_levels = np.empty((2, _EXAMPLES + 1, group.strength), np.int64)
     state = audit.Audit(
         times=times,
-        columns=np.array(group.columns, np.int64),
+        columns=np.array(columns, np.int64),
         levels=np.array(levels, np.int64),
-        by_column=np.ascontiguousarray(cells.T[list(group.columns)]),
+        by_column=np.ascontiguousarray(cells.T[columns]),
         tails=tails,
         tail_start=tail_start,
+        first_tail=np.searchsorted(tail_start, np.arange(vectors) * VECTOR_BITS, side="right") - 1,
         bits_from=tail_start[np.searchsorted(-first_columns, -np.arange(len(levels) + 1), side="right")],
         row_bits=row_bits,
         head=np.arange(head_size, dtype=np.int64),
         keys=np.zeros((head_size + 1, len(cells)), np.int32),
-        buckets=empty_vectors((bucket_count + 1) * times * vectors),
+        buckets=empty_vectors((bucket_count + 1) * times),
+        unused=np.empty(LANES, np.uint32),
         counters=np.zeros(4, np.int64),
         example_columns=example_columns,
         example_levels=example_levels,

@@ -21,30 +21,42 @@ _MOST_SETS = 30_000_000
 def search_families(
     order: int, columns: int, strength: int, most_rows: float, allowance: Allowance
 ) -> list[Cells]:
-    """Climb down from an easy size. Return the smallest family found, and the one that was not finished."""
-    found: list[Cells] = []
+    """Take away layers, then make them share more rows, until that fails.
+
+    Return the smallest family found, and the smallest that was left unfinished, which greedy growth can complete.
+    """
+    outcomes: dict[bool, Cells] = {}
     sets = math.comb(columns, strength)
-    for layers, shared in _sizes(order, columns, strength):
-        if rows_of_family(order, strength, layers, shared) >= most_rows:
-            continue
-        if sets > _MOST_SETS or 3 * layers * sets * strength**2 * (strength + 8) > allowance.work_left:
-            break
+
+    def attempt(layers: int, shared: int, share: float) -> bool:
+        entry_work = layers * sets * strength**2 * (strength + 8)
+        if sets > _MOST_SETS or 1.5 * entry_work > share * allowance.work_left:
+            return False
         state = _start(order, columns, strength, layers, shared)
-        if not _finish(state, order, allowance):
-            return [*found, state.points]
-        found = [state.points]
-    return found
+        finished = _finish(state, order, allowance.share(share))
+        if finished or False not in outcomes:
+            outcomes[finished] = state.points
+        return finished
+
+    for layers in _hopeful_layers(order, columns, strength):
+        if rows_of_family(order, strength, layers, 1) < most_rows:
+            outcomes.pop(False, None)
+            if not (attempt(layers, 1, 0.4) or attempt(layers, 0, 0.6)):
+                break
+    if True in outcomes:
+        all(attempt(len(outcomes[True]), shared, 1) for shared in range(2, strength))
+    return list(outcomes.values())
 
 
-def _sizes(order: int, columns: int, strength: int) -> Iterator[tuple[int, int]]:
-    """Yield layers and shared coordinates, by falling rows, as long as there is any hope."""
+def _hopeful_layers(order: int, columns: int, strength: int) -> Iterator[int]:
+    """Yield falling numbers of layers, going by how many sets a random family would leave uncovered."""
     dependent = 1 - math.prod(1 - 1 / order**i for i in range(1, strength))
     for layers in range(_MOST_LAYERS, 1, -1):
-        expected_gaps = math.comb(columns, strength) * math.prod([dependent] * layers)
-        if expected_gaps > 6 * columns * layers * strength:
+        gaps = math.comb(columns, strength) * math.prod([dependent] * layers)
+        if gaps > 2 * columns * layers * strength:
             return
-        if expected_gaps * dependent**-1 > 0.3 * columns or layers == 2:
-            yield from ((layers, shared) for shared in range(strength if layers == 2 else 3))
+        if gaps > dependent * columns * layers or layers == 2:
+            yield layers
 
 
 def _finish(state: family.Family, order: int, allowance: Allowance) -> bool:
@@ -52,7 +64,8 @@ def _finish(state: family.Family, order: int, allowance: Allowance) -> bool:
         before = int(state.counters[family.WORK])
         family.improve.expect(4e-7 * allowance.work_left)
         done = family.improve(state, field(order), before + allowance.next_slice())
-        allowance.spend(int(state.counters[family.WORK]) - before, f"searching over GF({order})")
+        allowance.spend(int(state.counters[family.WORK]) - before)
+        allowance.pace.report(lambda: f"searching for a construction over GF({order})")
         if done:
             return True
     return False

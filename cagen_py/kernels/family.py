@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..constructions.fields import Field
-from .lanes import Cells, Ints, random_below
+from .lanes import Cells, Ints, random_below, wide
 from .runtime import Kernel, helper
 
 # Items of `Family.counters`.
@@ -156,9 +156,9 @@ def improve(family: Family, field: Field, until: int) -> bool:
             _move_point(family, field, layer, column)
         for plane in range(len(family.normals)):
             number = family.set_numbers[plane]
-            before = np.int64(family.covering_layers[number])
+            before = wide(family.covering_layers[number])
             covers = _dot(field, family.normals[plane], family.points[layer, column]) != 0
             after = before | (1 << layer) if covers else before & ~(1 << layer)
             family.covering_layers[number] = after
-            counters[UNCOVERED] += np.int64(after == 0) - np.int64(before == 0)
+            counters[UNCOVERED] += int(after == 0) - int(before == 0)
     return False

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..values import FREE
-from .lanes import Cells, Ints
+from .lanes import Cells, Ints, wide
 from .rules import Rules, can_complete
 from .runtime import Kernel, helper
 from .table import Probe, Table, aim, count_gains, cover
@@ -27,11 +27,12 @@ class Tally(NamedTuple):
 class Queue(NamedTuple):
     """Rows yet to be extended, as a heap. Gains only fall, so a stale priority is an upper bound."""
 
+    row_cost: int  # The work of counting one row's gains.
     heap: Ints
     sizes: Ints  # Of the heap, and of `extended`.
     priority: NDArray[np.float64]
     extended: Ints  # Rows in the order they were given a level.
-    # For FIPOG-F2, and otherwise empty.
+    # For FIPOG-F2. Otherwise `estimates` is empty.
     estimates: NDArray[np.float64]  # For each row and level.
     accounted: Ints  # How much of `extended` a row's estimates reflect; -1 before the first.
     tuples_in: NDArray[np.float64]  # How many tuples a new cell forms with so many old ones.
@@ -42,27 +43,31 @@ def _best_level(table: Table, probe: Probe, tally: Tally, rules: Rules, row: Cel
     """Return the valid level that gains most, or FREE. Ties go to the least used, then to the next in turn."""
     gains, uses = probe.gains, tally.uses
     while True:
-        best, best_key, level = FREE, 0, tally.last_level[0]
-        for _ in range(table.level_count):
-            level = level + 1 if level + 1 < table.level_count else 0
-            key = (np.int64(gains[level]) << 31) - uses[level]
-            if key > best_key:
-                best, best_key = level, key
+        best_key = 0
+        for level in range(table.level_count):
+            best_key = max(best_key, (wide(gains[level]) << 31) - uses[level])
+        if best_key == 0:
+            return FREE
+        best = tally.last_level[0]
+        while True:
+            best = best + 1 if best + 1 < table.level_count else 0
+            if (wide(gains[best]) << 31) - uses[best] == best_key:
+                break
         row[table.column] = best
-        sound = best == FREE or can_complete(rules, row, table.column)
+        sound = can_complete(rules, row, table.column)
         row[table.column] = FREE
         if sound:
-            return best
+            return int(best)
         gains[best] = 0
 
 
 @helper
-def _commit(table: Table, probe: Probe, tally: Tally, row: Cells, start: int, level: int) -> None:
+def _commit(table: Table, probe: Probe, tally: Tally, row: Cells, level: int) -> None:
     row[table.column] = level
     tally.uses[level] += 1
     tally.last_level[0] = level
     tally.still_wanted[0] -= probe.gains[level]
-    cover(table, probe, start, level)
+    cover(table, probe, level)
 
 
 @Kernel
@@ -72,13 +77,13 @@ def extend_in_order(table: Table, probe: Probe, tally: Tally, rules: Rules, rows
         if tally.still_wanted[0] == 0:
             return
         row = rows[r]
-        start = aim(table, probe, row)
-        count_gains(table, probe, start)
+        aim(table, probe, row)
+        count_gains(table, probe)
         level = int(row[table.column])
         if level == FREE:
             level = _best_level(table, probe, tally, rules, row)
         if level != FREE:
-            _commit(table, probe, tally, row, start, level)
+            _commit(table, probe, tally, row, level)
 
 
 @helper
@@ -118,22 +123,27 @@ def _estimate(table: Table, queue: Queue, rows: Cells, r: int) -> float:
 
 @Kernel
 def extend_best_first(
-    table: Table, probe: Probe, tally: Tally, rules: Rules, rows: Cells, queue: Queue, steps: int
+    table: Table, probe: Probe, tally: Tally, rules: Rules, rows: Cells, queue: Queue, work: int
 ) -> bool:
-    """Look at the queue's first row up to `steps` times. Return True once no row is left to extend."""
+    """Carry on for about so much work. Return True once no row is left to extend."""
     estimating = len(queue.estimates) > 0
-    for _ in range(steps):
+    while work > 0:
         if queue.sizes[0] == 0 or tally.still_wanted[0] == 0:
             return True
         r = queue.heap[0]
-        by_estimate = estimating and queue.accounted[r] >= 0
+        # An estimate that would cost more than counting is not worth having.
+        since = queue.sizes[1] - queue.accounted[r]
+        estimate_cost = (since + 2) * (len(table.old_columns) + 4)
+        by_estimate = estimating and queue.accounted[r] >= 0 and estimate_cost < 2 * queue.row_cost
         if by_estimate:
+            work -= estimate_cost
             queue.priority[r] = _estimate(table, queue, rows, r)
             _sift_down(queue)
             if queue.heap[0] != r:
                 continue
-        start = aim(table, probe, rows[r])
-        count_gains(table, probe, start)
+        work -= queue.row_cost
+        aim(table, probe, rows[r])
+        count_gains(table, probe)
         level = _best_level(table, probe, tally, rules, rows[r])
         if level != FREE and not by_estimate:
             if estimating:
@@ -145,7 +155,7 @@ def extend_best_first(
             if queue.heap[0] != r:
                 continue
         if level != FREE:
-            _commit(table, probe, tally, rows[r], start, level)
+            _commit(table, probe, tally, rows[r], level)
             queue.extended[queue.sizes[1]] = r
             queue.sizes[1] += 1
         queue.sizes[0] -= 1

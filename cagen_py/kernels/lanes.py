@@ -5,6 +5,8 @@ Vectors also take `&`, `|`, `^`, `~` and `+`.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -51,11 +53,16 @@ def permute(vector: Words, sources: Words) -> Words:
 
 def where_equal(left: Words, right: Words) -> Words:
     """All ones in the lanes where the two agree, and zero in the others."""
-    return (left == right) * np.uint32(0xFFFFFFFF)
+    return np.where(left == right, np.uint32(0xFFFFFFFF), np.uint32(0))
 
 
 def any_bit(vector: Words) -> bool:
     return bool(np.count_nonzero(vector))
+
+
+def wide(number: int | np.integer[Any]) -> int:
+    """A signed integer that will not overflow. Numba's `int` keeps a narrow type narrow."""
+    return int(number)
 
 
 def lowest_bit(word: int) -> int:

@@ -101,4 +101,5 @@ def register() -> None:
             "!=", b.bitcast(b.icmp_unsigned("!=", x, _VECTOR(None)), flags), flags(0)
         ),
     )
+    _define(lanes.wide, types.int64, [types.Integer], lambda _, x: x)
     _define(lanes.lowest_bit, types.int64, [types.Integer], lambda b, x: b.cttz(x, cgutils.true_bit))

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..values import FREE
-from .lanes import Cells, Ints, Words
+from .lanes import Cells, Ints, Words, wide
 from .runtime import helper
 
 MAX_ROWS = 60_000  # Counts take 16 bits, with room for lambda.
@@ -56,7 +56,7 @@ def _cross_threshold(
 ) -> None:
     """Account for row r taking up (+1) or dropping (-1) a tuple whose other holders, `rest`, are few."""
     counters, missing, rows = ledger.counters, ledger.missing, ledger.rows
-    amount = sign * (1 + np.int64(ledger.extra_weight[number]))
+    amount = sign * (1 + wide(ledger.extra_weight[number]))
     counters[WORK] += 6 + 2 * strength
     if rest & 0xFFFF < ledger.times:
         _charge(ledger, r, column, strength, amount)
@@ -117,7 +117,7 @@ def _change_in_group(ledger: Ledger, group: int, r: int, column: int, new: int) 
     for i in range(top):
         picks[i] = i
     picks[top] = count
-    token, old, terms = (r << 16) + 1, np.int64(row[column]), others[1]
+    token, old, terms = (r << 16) + 1, wide(row[column]), others[1]
     while True:
         outer, rank = ledger.groups[group, 2], 2
         for i in range(1, top):
@@ -132,13 +132,13 @@ def _change_in_group(ledger: Ledger, group: int, r: int, column: int, new: int) 
             over = outer + span[1, position] + level
             for lowest in range(picks[1]):
                 number = np.uint64((under if lowest < below else over) + terms[lowest])
-                before = np.int64(holders[number])
+                before = wide(holders[number])
                 after = (before + sign * token) & 0xFFFFFFFF
                 holders[number] = after
                 rest = before if side else after
                 if rest & 0xFFFF <= ledger.times:
                     picks[0] = lowest
-                    _cross_threshold(ledger, r, column, level, strength, np.int64(number), rest, sign)
+                    _cross_threshold(ledger, r, column, level, strength, wide(number), rest, sign)
         i = 1
         while i < top and picks[i] + 1 == picks[i + 1]:
             picks[i] = i

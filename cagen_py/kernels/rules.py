@@ -21,6 +21,7 @@ from .runtime import Kernel, helper
 
 FALSE = 0
 TRUE = 1
+WORK_PER_STEP = 8  # What a step through a diagram costs, in the units of `Allowance`.
 
 
 class Rules(NamedTuple):

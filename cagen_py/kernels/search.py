@@ -13,21 +13,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..values import FREE
-from .lanes import Cells, Ints, random_below
+from .lanes import Cells, Ints, random_below, wide
 from .ledger import MISSING, WORK, Ledger, change
-from .rules import TRUE, Rules, can_complete, find_path
+from .rules import TRUE, WORK_PER_STEP, Rules, can_complete, find_path
 from .runtime import Kernel, helper
 
 PINNED = 2**31 - 1  # As a cell's `frozen_until`: it belongs to a seed row, or its row is gone.
 MAX_STEPS = PINNED - 1000
 
-# Items of `Walk.counters`. Rows are entered into the ledger first, and those of `best` are released last.
+# Items of `Walk.counters`. Cells are entered into the ledger first, and those of `best` are released last.
 ENTERED, STEP, ROWS_LEFT, BEST_ROWS, WORK_AT_BEST, RELEASED = range(6)
 
 _FROZEN_COST = 1 << 22
 _PINNED_COST = 1 << 25
 _MOST_REPAIRS = 12
 _MOST_PARTNERS = 64
+_MOST_WEIGHT = 60_000
+
+
+class Tactics(NamedTuple):
+    least_rest: int  # Steps for which a changed cell is left alone, and
+    rest_spread: int  # a random number below this on top.
+    steps_per_weighing: int  # How rarely the missing tuples gain weight,
+    steps_per_kick: int  # and how rarely a row is chosen at random.
 
 
 class Walk(NamedTuple):
@@ -36,7 +44,8 @@ class Walk(NamedTuple):
     changed_at: NDArray[np.int32]  # For each row. Negative if it cannot be dropped.
     counters: Ints
     random: Ints
-    tuning: Ints
+    tactics: Tactics
+    cache_miss_percent: int  # What a change costs on top of its counted work.
     # Scratch space.
     cost: NDArray[np.int32]
     matches: NDArray[np.int16]
@@ -81,7 +90,7 @@ def _price_rows(ledger: Ledger, walk: Walk, entry: int) -> None:
                 cells = ledger.by_column[column]
                 for r in range(count):
                     matches[r] &= cells[r] == level
-        weight = np.int32(1 + np.int64(ledger.extra_weight[missing[0, partner]]))
+        weight = np.int32(1 + wide(ledger.extra_weight[missing[0, partner]]))
         for r in range(count):
             cost[r] -= matches[r] * weight
         passes += missing[1, partner]
@@ -94,9 +103,9 @@ def _cheapest_row(walk: Walk) -> int:
     cost, least = walk.cost, np.int32(PINNED)
     for r in range(len(cost)):
         least = min(least, cost[r])
-    oldest = np.int64(1) << 62
+    oldest = 1 << 62
     for r in range(len(cost)):
-        oldest = min(oldest, (np.int64(walk.changed_at[r] if cost[r] == least else PINNED) << 16) + r)
+        oldest = min(oldest, (wide(walk.changed_at[r] if cost[r] == least else PINNED) << 16) + r)
     return int(oldest & 0xFFFF)
 
 
@@ -127,7 +136,7 @@ def _choose_move(ledger: Ledger, walk: Walk, rules: Rules) -> int:
     for i in range(missing[1, entry]):
         walk.target[missing[2 + 2 * i, entry]] = missing[3 + 2 * i, entry]
     _price_rows(ledger, walk, entry)
-    if random_below(walk.random, 100000) < walk.tuning[3]:
+    if random_below(walk.random, walk.tactics.steps_per_kick) == 0:
         r = random_below(walk.random, len(walk.cost))
         walk.cost[r] -= _FROZEN_COST
     best, best_cost, proposed, tries = -1, _PINNED_COST // 2, -1, 0
@@ -148,14 +157,10 @@ def _choose_move(ledger: Ledger, walk: Walk, rules: Rules) -> int:
     for i in range(missing[1, entry]):
         walk.target[missing[2 + 2 * i, entry]] = FREE
 
-    if ledger.times == 1:  # With more, a missing tuple still has holders, whose loss would go stale.
-        if walk.tuning[2] == 1:
-            number = missing[0, entry]
-            ledger.extra_weight[number] += ledger.extra_weight[number] < 60000
-        elif walk.tuning[2] > 1 and random_below(walk.random, walk.tuning[2] - 1) == 0:
-            for e in range(min(ledger.counters[MISSING], 256)):
-                number = missing[0, e]
-                ledger.extra_weight[number] += ledger.extra_weight[number] < 60000
+    # With lambda above 1 a missing tuple still has holders, whose loss would go stale.
+    if ledger.times == 1 and random_below(walk.random, walk.tactics.steps_per_weighing) == 0:
+        for number in missing[0, : min(ledger.counters[MISSING], 4 * _MOST_PARTNERS)]:
+            ledger.extra_weight[number] += ledger.extra_weight[number] < _MOST_WEIGHT
     for column in range(len(walk.proposal) if best >= 0 else 0):
         if walk.frozen_until[column, best] == PINNED and walk.proposal[column] != ledger.rows[best, column]:
             return -1
@@ -200,17 +205,17 @@ def _choose_release(ledger: Ledger, walk: Walk) -> int:
 def advance(ledger: Ledger, walk: Walk, rules: Rules, fewest_rows: int, until: int) -> bool:
     """Work until the ledger's work reaches `until`. Return True if there is nothing more to do.
 
-    Rows of `best` are entered, then dropped down to `fewest_rows`, or, if that is 0, their unneeded cells are
+    Cells of `best` are entered, then rows dropped down to `fewest_rows`, or, if that is 0, their unneeded cells are
     freed. All of it is one loop, so that the ledger's code is compiled once.
     """
     counters = walk.counters
     while ledger.counters[WORK] < until:
-        entering, dropping = counters[ENTERED] < len(walk.best), False
-        if entering:
-            r = counters[ENTERED]
+        entering, dropping = counters[ENTERED] < walk.best.size, False
+        if entering:  # A column at a time, which keeps to one part of the ledger.
+            column, r = divmod(counters[ENTERED], len(walk.best))
             counters[ENTERED] += 1
-            for column in range(len(walk.proposal)):
-                walk.proposal[column] = walk.best[r, column]
+            for other in range(len(walk.proposal)):
+                walk.proposal[other] = walk.best[r, other] if other <= column else FREE
         elif fewest_rows == 0:
             r = _choose_release(ledger, walk)
             if r < 0:
@@ -233,15 +238,19 @@ def advance(ledger: Ledger, walk: Walk, rules: Rules, fewest_rows: int, until: i
             counters[STEP] += 1
             rule_work = rules.seen[TRUE]
             r = _choose_move(ledger, walk, rules)
-            ledger.counters[WORK] += 4 * (rules.seen[TRUE] - rule_work) + 40
+            ledger.counters[WORK] += WORK_PER_STEP * (rules.seen[TRUE] - rule_work) + 40
             if r < 0:
                 continue
+        work_before = ledger.counters[WORK]
         for column in range(len(walk.proposal)):
             if walk.proposal[column] != ledger.rows[r, column]:
-                change(ledger, r, column, np.int64(walk.proposal[column]))
+                change(ledger, r, column, wide(walk.proposal[column]))
                 if not entering:
-                    thaw = counters[STEP] + walk.tuning[0] + random_below(walk.random, walk.tuning[1])
+                    thaw = counters[STEP] + walk.tactics.least_rest
+                    thaw += random_below(walk.random, walk.tactics.rest_spread)
                     walk.frozen_until[column, r] = PINNED if dropping else thaw
+        if not entering:
+            ledger.counters[WORK] += (ledger.counters[WORK] - work_before) * walk.cache_miss_percent // 100
         if dropping or walk.changed_at[r] >= 0:
             walk.changed_at[r] = -1 if dropping else counters[STEP]
     return False

@@ -39,6 +39,7 @@ from .lanes import (
     splat,
     store,
     where_equal,
+    wide,
 )
 from .runtime import Kernel, helper
 
@@ -66,8 +67,9 @@ class Probe(NamedTuple):
     hot: Words  # Two buffers, used in turn.
     blocks: Ints  # Where the row's blocks start, widest first, after the shorter prefixes that led to them.
     reach: Ints  # How many blocks start with each set cell or a higher one.
-    masks: Words  # `hot`, spread over the lanes of a block.
-    visits: Ints  # For each vector of a block, how many of the row's blocks are that wide.
+    masks: Words  # `hot`, spread over the lanes of a block, without the vectors that are all zero.
+    visits: Ints  # For each mask: its place in a block, its first lane's level, and how many blocks are that wide.
+    extent: Ints  # Where the row's blocks start in `blocks`, and the number of masks.
     lane_word: Words  # i // level_count
     lane_level: Words  # i % level_count
     gains: Words
@@ -185,8 +187,8 @@ def _pack_cells(table: Table, probe: Probe, count: int) -> None:
 
 
 @helper
-def aim(table: Table, probe: Probe, row: Cells) -> int:
-    """Set the probe to a row. Return where its blocks start in `probe.blocks`."""
+def aim(table: Table, probe: Probe, row: Cells) -> None:
+    """Set the probe to a row."""
     span, blocks, reach = table.span, probe.blocks, probe.reach
     count = 0
     for m in range(len(table.old_columns)):
@@ -212,51 +214,55 @@ def aim(table: Table, probe: Probe, row: Cells) -> int:
 
     _pack_cells(table, probe, count)
     hot = probe.hot[table.packed & 1]
-    i, word, phase = 0, 0, 0
-    for vector in range(len(probe.visits)):
-        while i < count and span[table.packed + 1, probe.positions[i]] <= vector * LANES:
-            i += 1
-        mask = permute(load(hot, word), load(probe.lane_word, phase))
-        store(probe.masks, vector * LANES, mask)
-        probe.visits[vector] = reach[i] if any_bit(mask) else 0
-        word, phase = word + probe.lane_word[phase + LANES], int(probe.lane_level[phase + LANES])
-    return start
+    i, word, phase, lane, masks = 0, 0, 0, 0, 0
+    while lane < span[table.packed + 1, -1]:
+        if table.level_count > 2 * LANES and hot[word] == 0 and table.level_count - phase >= LANES:
+            skipped = (table.level_count - phase) // LANES * LANES
+            lane, phase = lane + skipped, phase + skipped
+        else:
+            while i < count and span[table.packed + 1, probe.positions[i]] <= lane:
+                i += 1
+            mask = permute(load(hot, word), load(probe.lane_word, phase))
+            store(probe.masks, masks * LANES, mask)
+            probe.visits[masks, 0], probe.visits[masks, 1], probe.visits[masks, 2] = lane, phase, reach[i]
+            masks += any_bit(mask)
+            lane, phase = lane + LANES, phase + LANES
+        word, phase = word + wide(probe.lane_word[phase]), wide(probe.lane_level[phase])
+    probe.extent[0], probe.extent[1] = start, masks
 
 
 @helper
-def count_gains(table: Table, probe: Probe, start: int) -> None:
+def count_gains(table: Table, probe: Probe) -> None:
     """Leave in `probe.gains` how many wanted tuples each level would cover in the probed row."""
-    gains, phase = probe.gains, 0
+    gains, start = probe.gains, probe.extent[0]
     for lane in range(0, len(gains), LANES):
         store(gains, lane, splat(0))
-    for vector in range(len(probe.visits)):
-        if probe.visits[vector]:
-            mask, total = load(probe.masks, vector * LANES), splat(0)
-            for block in probe.blocks[start : start + probe.visits[vector]]:
-                total = total + bit_counts(load(table.wanted, block + vector * LANES) & mask)
-            store(gains, phase, load(gains, phase) + total)
-        phase = int(probe.lane_level[phase + LANES])
+    for m in range(probe.extent[1]):
+        lane, phase = probe.visits[m, 0], probe.visits[m, 1]
+        mask, total = load(probe.masks, m * LANES), splat(0)
+        for block in probe.blocks[start : start + probe.visits[m, 2]]:
+            total = total + bit_counts(load(table.wanted, block + lane) & mask)
+        store(gains, phase, load(gains, phase) + total)
     for lane in range(table.level_count, table.level_count + LANES):
         gains[probe.lane_level[lane]] += gains[lane]
 
 
 @helper
-def cover(table: Table, probe: Probe, start: int, level: int) -> None:
+def cover(table: Table, probe: Probe, level: int) -> None:
     """Record that the probed row holds `level` in the new column."""
-    wanted, phase = table.wanted, 0
-    plane_size = table.span[-1, -1]
-    for vector in range(len(probe.visits)):
-        mask = load(probe.masks, vector * LANES) & where_equal(load(probe.lane_level, phase), splat(level))
-        phase = int(probe.lane_level[phase + LANES])
+    wanted, start, plane_size = table.wanted, probe.extent[0], table.span[-1, -1]
+    for m in range(probe.extent[1]):
+        lane, phase = probe.visits[m, 0], probe.visits[m, 1]
+        mask = load(probe.masks, m * LANES) & where_equal(load(probe.lane_level, phase), splat(level))
         if not any_bit(mask):
             continue
-        blocks = probe.blocks[start : start + probe.visits[vector]]
+        blocks = probe.blocks[start : start + probe.visits[m, 2]]
         if table.counter_planes == 0:
             for block in blocks:
-                store(wanted, block + vector * LANES, load(wanted, block + vector * LANES) & ~mask)
+                store(wanted, block + lane, load(wanted, block + lane) & ~mask)
             continue
         for block in blocks:
-            at = block + vector * LANES
+            at = block + lane
             borrow, still_wanted = load(wanted, at) & mask, splat(0)
             for plane in range(1, table.counter_planes + 1):
                 digit = load(wanted, at + plane * plane_size) ^ borrow

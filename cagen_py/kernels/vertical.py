@@ -12,8 +12,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ..values import FREE
 from .lanes import (
     LANES,
@@ -29,6 +27,7 @@ from .lanes import (
     set_bit,
     splat,
     store,
+    wide,
 )
 from .rules import TRUE, Rules, accepts, is_possible
 from .runtime import Kernel, helper
@@ -47,6 +46,7 @@ class Shelf(NamedTuple):
     prefix_levels: Ints
     columns: Ints  # Of the tuple at hand: the new column, the prefix, then the packed cells.
     levels: Ints
+    lanes: Ints  # Where its cells' "holds", "free" and "bar" planes are. 0 if no rule could bar one.
     times: int  # How many rows must hold each tuple.
     free_plane: int
     barred_plane: int
@@ -84,7 +84,7 @@ def _bar_clashes(shelf: Shelf, rules: Rules, cell: int, group: int) -> None:
     holders = load(shelf.slots, base + cell * LANES)
     if any_bit(holders):
         for word in range(rules.clashes.shape[1]):
-            bits = np.int64(rules.clashes[cell, word])
+            bits = wide(rules.clashes[cell, word])
             while bits:
                 at = base + (shelf.barred_plane + 32 * word + lowest_bit(bits)) * LANES
                 store(shelf.slots, at, load(shelf.slots, at) | holders)
@@ -114,12 +114,10 @@ def _stock(table: Table, shelf: Shelf, rules: Rules, rows: Cells) -> bool:
 
 
 @helper
-def _holders(shelf: Shelf, rules: Rules, base: int) -> Words:
+def _holders(shelf: Shelf, base: int) -> Words:
     holders = ~splat(0)
     for i in range(len(shelf.columns)):
-        holders = holders & load(
-            shelf.slots, base + (rules.first_cell[shelf.columns[i]] + shelf.levels[i]) * LANES
-        )
+        holders = holders & load(shelf.slots, base + shelf.lanes[0, i])
     return holders
 
 
@@ -130,17 +128,15 @@ def _find_room(shelf: Shelf, rules: Rules, rows: Cells, groups: int) -> int:
         base = group * shelf.planes * LANES
         room = ~splat(0)
         for i in range(len(shelf.columns)):
-            column = shelf.columns[i]
-            cell = rules.first_cell[column] + shelf.levels[i]
-            free = load(shelf.slots, base + (shelf.free_plane + column) * LANES)
-            if rules.root[column] != TRUE:
-                free = free & ~load(shelf.slots, base + (shelf.barred_plane + cell) * LANES)
-            room = room & (free | load(shelf.slots, base + cell * LANES))
+            free = load(shelf.slots, base + shelf.lanes[1, i])
+            if shelf.lanes[2, i]:
+                free = free & ~load(shelf.slots, base + shelf.lanes[2, i])
+            room = room & (free | load(shelf.slots, base + shelf.lanes[0, i]))
         if not any_bit(room):
             continue
-        store(shelf.candidates, 0, room & ~_holders(shelf, rules, base))
+        store(shelf.candidates, 0, room & ~_holders(shelf, base))
         for word in range(LANES):
-            bits = np.int64(shelf.candidates[word])
+            bits = wide(shelf.candidates[word])
             while bits:
                 slot = group * VECTOR_BITS + 32 * word + lowest_bit(bits)
                 if accepts(rules, rows[shelf.row_in[slot]], shelf.columns, shelf.levels, len(shelf.columns)):
@@ -153,9 +149,14 @@ def _find_room(shelf: Shelf, rules: Rules, rows: Cells, groups: int) -> int:
 def _place(shelf: Shelf, rules: Rules, rows: Cells) -> None:
     """Put the tuple at hand into as many more rows as it needs."""
     groups = (shelf.cursor[SLOT_COUNT] + VECTOR_BITS - 1) // VECTOR_BITS
+    for i in range(len(shelf.columns)):
+        column = shelf.columns[i]
+        cell = rules.first_cell[column] + shelf.levels[i]
+        shelf.lanes[0, i], shelf.lanes[1, i] = cell * LANES, (shelf.free_plane + column) * LANES
+        shelf.lanes[2, i] = (shelf.barred_plane + cell) * LANES if rules.root[column] != TRUE else 0
     held = splat(0)
     for group in range(groups):
-        held = held + bit_counts(_holders(shelf, rules, group * shelf.planes * LANES))
+        held = held + bit_counts(_holders(shelf, group * shelf.planes * LANES))
     for _ in range(shelf.times - lane_sum(held)):
         slot = _find_room(shelf, rules, rows, groups)
         if slot < 0:
@@ -194,7 +195,8 @@ def _unpack(table: Table, shelf: Shelf, bit: int) -> None:
 def cover_the_rest(table: Table, shelf: Shelf, rules: Rules, rows: Cells, work: int) -> int:
     """Carry on from the cursor for about `work` steps, and say why it stopped. Spare rows must be all FREE."""
     cursor, positions = shelf.cursor, shelf.prefix_positions
-    limit = rules.seen[TRUE] + work
+    work_done = rules.seen[TRUE : TRUE + 1]  # Looking up rules counts towards the same work.
+    limit = work_done[0] + work
     while cursor[LEVEL] < table.level_count:
         if cursor[BLOCK] == 0:
             first_prefix(table, positions, shelf.prefix_levels)
@@ -213,10 +215,10 @@ def cover_the_rest(table: Table, shelf: Shelf, rules: Rules, rows: Cells, work: 
             while table.wanted[at]:
                 _unpack(table, shelf, 32 * word + lowest_bit(table.wanted[at]))
                 if is_possible(rules, shelf.columns, shelf.levels, len(shelf.columns)):
-                    if rules.seen[TRUE] > limit:
+                    if work_done[0] > limit:
                         return PAUSED
                     if cursor[SLOT_COUNT] == NO_SLOTS_YET:
-                        limit -= cursor[ROW_COUNT]
+                        work_done[0] += cursor[ROW_COUNT] // 4
                         if not _stock(table, shelf, rules, rows):
                             return OUT_OF_SLOTS
                     if cursor[SLOT_COUNT] + shelf.times > len(shelf.row_in):
@@ -224,13 +226,13 @@ def cover_the_rest(table: Table, shelf: Shelf, rules: Rules, rows: Cells, work: 
                     if cursor[ROW_COUNT] + shelf.times > len(rows):
                         return OUT_OF_ROWS
                     _place(shelf, rules, rows)
-                    limit -= shelf.times * (20 + cursor[SLOT_COUNT] // 256)
-                limit -= 4
+                    work_done[0] += shelf.times * (10 + cursor[SLOT_COUNT] // 512)
+                work_done[0] += 2
                 table.wanted[at] &= table.wanted[at] - 1
         cursor[BLOCK] += table.span[table.packed + 1, positions[0]]
         if not next_prefix(table, positions, shelf.prefix_levels):
             cursor[LEVEL], cursor[BLOCK], cursor[SLOT_COUNT] = cursor[LEVEL] + 1, 0, NO_SLOTS_YET
-        limit -= 1 + words
-        if rules.seen[TRUE] > limit:
+        work_done[0] += 1 + words // 8
+        if work_done[0] > limit:
             return PAUSED
     return DONE
