@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .array import CoveringArray
     from .array_reader import read_array
     from .array_writer import check_output
+    from .comparison import Comparison, compare
     from .generation import generate, shrink
     from .model import Model
     from .pytest_cases import parametrize
@@ -19,11 +20,13 @@ if TYPE_CHECKING:
 
 # The rest is imported on first use, so that `--help` does not wait for NumPy.
 _MODULES = {
+    "Comparison": "comparison",
     "CoveringArray": "array",
     "Model": "model",
     "Predicate": "python_rules",
     "Report": "verification",
     "check_output": "array_writer",
+    "compare": "comparison",
     "generate": "generation",
     "load": "readers",
     "parametrize": "pytest_cases",
@@ -35,12 +38,14 @@ _MODULES = {
 }
 
 __all__ = [
+    "Comparison",
     "CoveringArray",
     "InputError",
     "Model",
     "Predicate",
     "Report",
     "check_output",
+    "compare",
     "generate",
     "load",
     "parametrize",

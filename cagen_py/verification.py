@@ -57,10 +57,9 @@ class Report:
 
     def __str__(self) -> str:
         covered = self.required - self.missing_count
-        percent = covered * 10_000 // self.required / 100  # Rounded down, so that 100% means all.
         lines = [
             f"{'OK' if self.ok else 'FAILED'}: {self.rows:,} rows cover {covered:,} of {self.required:,} "
-            f"tuples at strength {self.strength} ({percent:g}%)"
+            f"tuples at strength {self.strength} ({percent(self.coverage)})"
         ]
         lines += _first(
             self.missing_count, (f"missing: {text}" for text in self._missing_text), "missing tuples"
@@ -70,6 +69,11 @@ class Report:
         )
         lines += [f"no row matches {place}" for place in self.absent_seeds]
         return "\n  ".join(lines)
+
+
+def percent(share: float) -> str:
+    """Round down, so that 100% means all."""
+    return f"{math.floor(share * 10_000) / 100:g}%"
 
 
 def _first(count: int, examples: Iterable[str], kind: str) -> list[str]:

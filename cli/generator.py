@@ -18,7 +18,7 @@ from . import shell
 if TYPE_CHECKING:
     import numpy as np
 
-app = shell.new_app("Generate, check and shrink covering arrays.")
+app = shell.new_app("Generate, check, shrink and compare covering arrays.")
 _started = time.monotonic()
 
 Model = Annotated[
@@ -107,10 +107,7 @@ def verify(
     """Check an array's coverage and rules. Exits with 1 if it has a fault."""
     loaded = _load(model, model_format)
     rows = _read(array, loaded, indices, values)
-    report = cagen_py.verify(loaded, rows, strength, lambda_=lambda_, progress=shell.status)
-    shell.status.clear()
-    print(json.dumps(report.to_dict()) if as_json else report)
-    raise typer.Exit(0 if report.ok else 1)
+    _print_verdict(cagen_py.verify(loaded, rows, strength, lambda_=lambda_, progress=shell.status), as_json)
 
 
 @app.command()
@@ -146,6 +143,42 @@ def shrink(
         progress=shell.status,
     )
     _write(smaller, output, format, indices, no_header, f" (from {len(rows):,})")
+
+
+@app.command()
+def compare(
+    model: Model,
+    arrays: Annotated[list[Path], typer.Argument(metavar="ARRAY...", help="Arrays from other tools.")],
+    strength: Strength = None,
+    lambda_: Lambda = 1,
+    seed: Seed = 0,
+    seconds: Seconds = None,
+    as_json: Json = False,
+    indices: Indices = False,
+    values: Values = False,
+    model_format: ModelFormat = None,
+) -> None:
+    """Verify arrays, and show their rows beside ours and the lower bound. Exits with 1 if one has a fault."""
+    loaded = _load(model, model_format)
+    named = {str(path): _read(path, loaded, indices, values) for path in arrays}
+    _print_verdict(
+        cagen_py.compare(
+            loaded,
+            named,
+            strength,
+            lambda_=lambda_,
+            seed=seed,
+            time=_time_left(seconds),
+            progress=shell.status,
+        ),
+        as_json,
+    )
+
+
+def _print_verdict(result: cagen_py.Report | cagen_py.Comparison, as_json: bool) -> None:
+    shell.status.clear()
+    print(json.dumps(result.to_dict()) if as_json else result)
+    raise typer.Exit(0 if result.ok else 1)
 
 
 def _load(source: str, format: str | None) -> cagen_py.Model:

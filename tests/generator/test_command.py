@@ -56,6 +56,19 @@ def test_extend_then_shrink():
     assert run("shrink", "spec.json", "triples.csv").stderr.splitlines()[-1].startswith("8 rows (from 16)")
 
 
+def test_compare_shows_coverage_by_quarter_and_faults():
+    Path("grid.csv").write_text(run("generate", "2^3", "--t", "3").stdout)
+    Path("short.csv").write_text("0,0,0\n1,1,1\n")
+    compared = run("compare", "2^3", "grid.csv", "short.csv")
+    assert compared.returncode == 1
+    assert [line.split() for line in compared.stdout.splitlines()[1:5]] == [
+        ["grid.csv", "8", "2.00x", "yes", "41.66%", "66.66%", "91.66%", "100%"],
+        ["short.csv", "2", "-", "NO", "0%", "25%", "25%", "50%"],
+        ["cagen-py", "4", "1.00x", "yes", "25%", "50%", "75%", "100%"],
+        ["lower", "bound,", "t=2", "4"],
+    ]
+
+
 def test_values_that_can_never_appear_are_reported():
     Path("spec.json").write_text(json.dumps(SPEC | {"constraints": ["os != 'mac' or jit", "not jit"]}))
     assert "never allow os=mac, jit=true" in run("generate", "spec.json").stderr
