@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,7 @@ def measure(case: suites.Case, seconds: float | None) -> Record:
     return {
         "rows": len(array),
         "bound": array.lower_bound,
+        "grid": math.prod(model.levels),
         "seconds": round(wall, 3),
         "cpu_seconds": round(cpu, 3),
         "greedy_seconds": round(greedy_seconds, 3),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -10,8 +11,10 @@ import numpy as np
 
 from . import limits, search
 from .bound import bound_from_levels, lower_bound
+from .errors import InputError
 from .fill import filled
 from .job import Job
+from .kernels import ledger
 from .kernels.lanes import Cells
 from .pace import Allowance, Pace
 from .starts import Starts
@@ -46,7 +49,8 @@ class Auto:
         if by_formula is not None:
             self._offer(by_formula)
         with self._stoppable():
-            self._add_starts(starts)
+            with self._pace.giving_up_at(self._allowance.deadline):
+                self._add_starts(starts)
             self._search()
         return self._result()
 
@@ -54,6 +58,15 @@ class Auto:
         self._begin_with(rows)
         with self._stoppable():
             self._search()
+        if not (self._searches or self._optimal or self._pace.cancelled):
+            work = search.entry_work(self._job, len(rows))
+            if work == np.inf:
+                raise InputError(
+                    f"at most {ledger.MAX_ROWS:,} rows and {search.MAX_TUPLES:,} tuples can be shrunk"
+                )
+            warnings.warn(
+                f"shrinking this array needs a time limit of {1 + work // 3e8:.0f} s or more", stacklevel=3
+            )
         return self._result()
 
     @contextmanager
@@ -112,6 +125,8 @@ class Auto:
         job, allowance = self._job, self._allowance
         if self._optimal or search.entry_work(job, len(self._arrays[0])) > 0.9 * allowance.work_left:
             return
+        if self._keep_free and allowance.deadline:
+            allowance.deadline -= 2e-9 * min(search.entry_work(job, len(self._arrays[0])), DEFAULT_WORK)
         count = _DEFAULT_SEARCHES if allowance.deadline is None else self._threads
         while (
             count > 1 and allowance.deadline and not limits.fits_in_memory(count * search.memory_needed(job))

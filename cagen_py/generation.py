@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Mapping
 from random import Random
 from typing import Any
@@ -10,8 +11,9 @@ import numpy as np
 
 from .array import CoveringArray
 from .bound import lower_bound
+from .counting import require_room
 from .errors import InputError, suggestion
-from .growth import ALGORITHMS, grow, require_room
+from .growth import ALGORITHMS, grow
 from .job import Job
 from .kernels.lanes import Cells
 from .model import Constraint, Model, Parameters, as_model
@@ -48,6 +50,9 @@ def generate(
     for group in request.groups:
         require_room(model.rulebook.possible_levels(), group, request.times)
     fixed = _fixed_rows(model, as_levels([] if extend is None else extend, model))
+    if impossible := model.impossible_values():
+        more = f" and {len(impossible) - 10} more" if len(impossible) > 10 else ""
+        warnings.warn(f"the rules never allow {model.describe(impossible[:10])}{more}", stacklevel=2)
     rows, bounds = fixed.copy(), []
     for stage in model.stages():
         takes_part = stage.allows(rows)

@@ -15,7 +15,7 @@ from .kernels import horizontal, table, vertical
 from .kernels.lanes import LANES, VECTOR_BITS, Cells, Ints, empty_vectors
 from .kernels.rules import TRUE, WORK_PER_STEP
 from .kernels.runtime import Kernel
-from .model import Group, count_choices
+from .model import Group
 from .pace import Allowance, Pace
 from .rulebook import Rulebook
 from .values import FREE
@@ -39,21 +39,6 @@ def grow(job: Job, start: Cells, algorithm: str, pace: Pace) -> Cells:
         growth.cover(group)
     pace.growth_work += WORK_PER_STEP * int(growth.rules.seen[TRUE])
     return growth.rows[: growth.count]
-
-
-def require_room(levels: Ints, group: Group, times: int) -> None:
-    """Refuse at once a job whose rows or largest table cannot fit in memory."""
-    sizes = np.sort(levels[list(group.columns)])[::-1].astype(np.float64)
-    with np.errstate(over="ignore"):
-        rows = times * sizes[: group.strength].prod()
-        # The table is largest for the last column of some level count: Newton's symmetric sums give its size.
-        choices = np.ones(len(sizes))
-        for _ in range(group.strength - 1 if rows < 1e15 else 0):
-            choices = np.append(0, np.cumsum(choices * sizes)[:-1])
-        planes = 1 + (times.bit_length() if times > 1 else 0)
-        size = rows * (6 * len(levels) + 24) + (choices * sizes).max() / 8 * planes * 1.1
-    limits.require_memory(size, f"strength {group.strength} (at least {min(rows, 1e300):,.3g} rows)")
-    limits.require_tuples(count_choices(levels[list(group.columns)].tolist(), group.strength), group.strength)
 
 
 class _Growth:

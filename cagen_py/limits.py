@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from pathlib import Path
 
 from .errors import InputError
@@ -28,14 +27,6 @@ def check_rule_cells(cells: int, place: str) -> None:
         raise InputError(
             f"{place}: the rules are larger than the limit of {MAX_RULE_CELLS:,}, where each mention of a "
             "parameter counts its values; use fewer values, or test membership in a set"
-        )
-
-
-def require_tuples(count: int, strength: int) -> None:
-    if count > MAX_TUPLES:
-        raise InputError(
-            f"strength {strength} has about 10^{int(math.log10(count))} tuples, above the limit of "
-            f"{MAX_TUPLES:,}; lower the strength, or raise it only for a group"
         )
 
 

@@ -222,15 +222,6 @@ def as_model(model: Model | Parameters) -> Model:
     return model if isinstance(model, Model) else Model(model)
 
 
-def count_choices(sizes: list[int], chosen: int) -> int:
-    """Return in how many ways so many columns can be chosen, with a level for each."""
-    ways = [1] + [0] * chosen
-    for size in sizes:
-        for j in range(chosen, 0, -1):
-            ways[j] += ways[j - 1] * size
-    return ways[chosen]
-
-
 def checked_count(what: str, count: object, most: int | None = None, least: int = 1) -> int:
     if isinstance(count, bool) or not isinstance(count, Integral) or int(count) < least:
         raise InputError(f"{what} must be a whole number of at least {least}, not {count!r:.60}")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
 Progress = Callable[[str], None]
 
@@ -15,10 +17,23 @@ class Pace:
 
     def __init__(self, progress: Progress | None = None) -> None:
         self._progress = progress
+        self._deadline: float | None = None
         self.growth_work = 0  # All that greedy growth has done, in the units of `Allowance`.
         self.cancelled = False  # Tells other threads that their work is no longer wanted.
 
+    @contextmanager
+    def giving_up_at(self, deadline: float | None) -> Iterator[None]:
+        """Leave the block, at the next report of progress, once the deadline has passed."""
+        self._deadline = deadline
+        try:
+            with suppress(TimeoutError):
+                yield
+        finally:
+            self._deadline = None
+
     def report(self, describe: Callable[[], str]) -> None:
+        if self._deadline is not None and time.monotonic() > self._deadline:
+            raise TimeoutError
         if self._progress:
             self._progress(describe())
 
@@ -28,8 +43,8 @@ class Pace:
         """Cut `range(count)` into slices, sized by how long the caller took over the one before."""
         start, size = 0, max(1, first_size)
         while start < count:
-            if self._progress and describe:
-                self._progress(describe(start))
+            if describe:
+                self.report(partial(describe, start))
             began = time.perf_counter()
             yield slice(start, min(start + size, count))
             start += size

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from .counting import count_choices
 from .job import Job
 from .kernels import ledger, search
 from .kernels.lanes import Cells, random_state
-from .model import count_choices
 from .pace import Allowance, Pace
 from .values import FREE
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from . import limits
+from .counting import checked_tuple_count, count_choices
 from .kernels import audit
 from .kernels.lanes import LANES, VECTOR_BITS, Cells, empty_vectors
-from .model import Cell, Group, Model, Parameters, as_model, checked_count, count_choices
+from .model import Cell, Group, Model, Parameters, as_model, checked_count
 from .pace import Pace, Progress
 from .rows import Rows, as_levels, matching_rows
 
@@ -132,7 +133,7 @@ def _audit(
     """Return how many of the group's tuples are required, how many are missing, and the first of those."""
     columns = sorted(group.columns, key=lambda column: -model.levels[column])  # Small tails pack densely.
     levels = [model.levels[column] for column in columns]
-    tuples = count_choices(levels, group.strength)
+    tuples = checked_tuple_count(levels, group.strength)
     tail_size, work = _choose_tail_size(levels, group.strength, len(cells), times)
     head_size = group.strength - tail_size
     bucket_count = math.prod(sorted(levels, reverse=True)[:head_size])
@@ -140,7 +141,6 @@ def _audit(
     limits.require_memory(
         64 * (vectors * len(cells) + bucket_count * times), f"checking strength {group.strength}"
     )
-    limits.require_tuples(tuples, group.strength)
     for kernel in (audit.encode_rows, audit.audit_heads):
         kernel.expect(1.5e-6 * (work + tuples))
 

@@ -76,7 +76,7 @@ def generate(
     model_format: ModelFormat = None,
 ) -> None:
     """Write a covering array for a model."""
-    loaded = _load(model, model_format)
+    loaded = cagen_py.load(model, model_format)
     cagen_py.check_output(output, format)
     array = cagen_py.generate(
         loaded,
@@ -105,7 +105,7 @@ def verify(
     model_format: ModelFormat = None,
 ) -> None:
     """Check an array's coverage and rules. Exits with 1 if it has a fault."""
-    loaded = _load(model, model_format)
+    loaded = cagen_py.load(model, model_format)
     rows = _read(array, loaded, indices, values)
     _print_verdict(cagen_py.verify(loaded, rows, strength, lambda_=lambda_, progress=shell.status), as_json)
 
@@ -128,7 +128,7 @@ def shrink(
     model_format: ModelFormat = None,
 ) -> None:
     """Remove rows from an array, from this tool or another, without losing coverage."""
-    loaded = _load(model, model_format)
+    loaded = cagen_py.load(model, model_format)
     cagen_py.check_output(output, format)
     rows = _read(array, loaded, indices and not values, values)
     smaller = cagen_py.shrink(
@@ -159,7 +159,7 @@ def compare(
     model_format: ModelFormat = None,
 ) -> None:
     """Verify arrays, and show their rows beside ours and the lower bound. Exits with 1 if one has a fault."""
-    loaded = _load(model, model_format)
+    loaded = cagen_py.load(model, model_format)
     named = {str(path): _read(path, loaded, indices, values) for path in arrays}
     _print_verdict(
         cagen_py.compare(
@@ -179,14 +179,6 @@ def _print_verdict(result: cagen_py.Report | cagen_py.Comparison, as_json: bool)
     shell.status.clear()
     print(json.dumps(result.to_dict()) if as_json else result)
     raise typer.Exit(0 if result.ok else 1)
-
-
-def _load(source: str, format: str | None) -> cagen_py.Model:
-    model = cagen_py.load(source, format)
-    if impossible := model.impossible_values():
-        more = f" and {len(impossible) - 10} more" if len(impossible) > 10 else ""
-        shell.note(f"warning: the rules never allow {model.describe(impossible[:10])}{more}")
-    return model
 
 
 def _read(path: Path, model: cagen_py.Model, indices: bool, values: bool) -> np.ndarray:

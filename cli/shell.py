@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import sys
 import time
+import warnings
 
 import typer
 
@@ -57,6 +58,7 @@ def run(app: typer.Typer) -> None:
     """Run an app, turning bad input into one line and exit status 2."""
     from cagen_py import InputError
 
+    warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
     try:
         app()
     except (InputError, OSError, MemoryError) as error:

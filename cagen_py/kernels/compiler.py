@@ -39,7 +39,7 @@ def compile_kernel(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         except Exception:
             # A damaged cache fails in many ways. A fault in the kernel itself is raised again below.
             shutil.rmtree(_cache_folder(), ignore_errors=True)
-        with suppress(OSError):
+        with suppress(Exception):
             return _compile(function, signature, _cache_folder())
         return _compile(function, signature, None)
 
@@ -55,6 +55,8 @@ def _compile(function: Callable[..., Any], signature: tuple[Any, ...], folder: P
             dispatcher.enable_caching()
         finally:
             numba.config.CACHE_DIR = users_folder
+        # Numba's loader first imports all of its own library, which takes 0.3 s and which no kernel calls.
+        dispatcher._cache.load_overload = dispatcher._cache._load_overload
     dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher

@@ -1,5 +1,6 @@
 """What `generate`, `shrink` and `verify` promise beyond coverage."""
 
+import math
 from collections import Counter
 from itertools import combinations, product
 
@@ -8,6 +9,7 @@ import pytest
 
 import cagen_py
 from cagen_py import InputError, Model, auto, limits
+from cagen_py.counting import count_choices
 from cagen_py.kernels.runtime import Kernel
 
 from .naive import held, random_case
@@ -47,6 +49,7 @@ def test_a_seed_repeats_on_any_number_of_threads(levels):
     assert not np.array_equal(one, other)
 
 
+@pytest.mark.filterwarnings("ignore:the rules never allow")
 def test_no_smaller_array_exists_than_the_lower_bound():
     tried = 0
     for case in (random_case(seed, 4) for seed in range(400)):
@@ -104,7 +107,8 @@ def test_a_rule_that_raises_is_an_error_only_where_no_rule_guards_it():
     parameters = {"depth": [1, 5, None], "jit": [True, False]}
     with pytest.raises(InputError, match="cannot be worked out for depth=null"):
         cagen_py.generate(parameters, constraints=["depth > 1"])
-    guarded = cagen_py.generate(parameters, constraints=["depth > 1", "depth is not None"])
+    with pytest.warns(UserWarning, match="never allow depth=1, depth=null"):
+        guarded = cagen_py.generate(parameters, constraints=["depth > 1", "depth is not None"])
     assert Counter(row["depth"] for row in guarded) == {5: 2}
 
 
@@ -151,3 +155,14 @@ def test_verify_takes_rows_in_any_form_and_misses_no_seed():
 def test_impossible_requests_are_refused(levels, options, message):
     with pytest.raises(InputError, match=message):
         cagen_py.generate(levels, **options)
+
+
+def test_tuples_are_counted_as_by_enumeration():
+    levels = [5, 1, 3, 2, 4, 2]
+    for chosen in range(7):
+        assert count_choices(levels, chosen) == sum(map(math.prod, combinations(levels, chosen)))
+
+
+def test_verify_refuses_more_tuples_than_the_limit():
+    with pytest.raises(InputError, match="above the limit"):
+        cagen_py.verify([2] * 10_000, [], 5000)

@@ -12,6 +12,8 @@ from cagen_py.kernels.runtime import Kernel
 
 from .naive import held, random_case
 
+pytestmark = pytest.mark.filterwarnings("ignore:the rules never allow")
+
 ALGORITHMS = ["auto", "fipog", "fipog-f", "fipog-f2"]
 
 
@@ -38,6 +40,7 @@ def test_generated_arrays_keep_every_promise(either_way, algorithm, keep_free):
         assert keep_free or array.indices.min() >= 0
 
 
+@pytest.mark.filterwarnings("ignore:shrinking this array needs")
 def test_shrinking_all_valid_rows_keeps_every_promise(either_way):
     for case in cases(either_way, 60):
         rows = np.array(sorted(case.valid) * case.times)
