@@ -18,7 +18,7 @@ from ..evaluator import Evaluator
 from ..learners.base import Output, Params
 from ..store import Store
 from ..study import Study
-from ..workers import Died
+from ..workers import MAX_THREADS, Died
 from .members import Job, Member, importances, train_member
 from .scores import scores
 from .voting import tally
@@ -133,10 +133,10 @@ class Experiment:
             self.study.options.notify(
                 f"Resuming: {len(wanted) - len(missing)} of {len(wanted)} models are done."
             )
-        boosted_rows = sum(len(rows) for _, learner, rows, _ in missing if learner == "lgbm")
+        # The same for all: LightGBM's thread count is shared by the whole process.
+        threads = design.cores // min(design.cores, MAX_THREADS, len(design.shards) + design.compare)
         for name, learner, rows, scored in missing:
             params = design.params_for(len(rows)) if rows is splits.train else design.shard_params
-            threads = max(1, design.cores * len(rows) // max(boosted_rows, len(rows)))
             self.evaluator.workers.submit(
                 name, train_member, Job(learner, params, self.preparation, rows, scored, threads)
             )

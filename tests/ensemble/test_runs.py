@@ -128,6 +128,20 @@ def test_interrupted_run_keeps_its_finished_shards(options, tmp_path, monkeypatc
         hpo.train_ensemble(shards=3, **options)
 
 
+def test_lightgbm_is_never_given_another_thread_count(options, monkeypatch):
+    """The count is process-wide: binning sparse columns crashes if another shard's fit changes it."""
+    library, counts = lightgbm.basic._LIB, []
+    create = library.LGBM_DatasetCreateFromSampledColumn
+
+    def spy(*arguments):
+        counts.append(dict(pair.split("=") for pair in arguments[-2].value.decode().split()).get("n_jobs"))
+        return create(*arguments)
+
+    monkeypatch.setattr(library, "LGBM_DatasetCreateFromSampledColumn", spy)
+    hpo.train_ensemble(**options | {"jobs": 2})
+    assert counts == ["1"] * 6
+
+
 def test_dask_gives_the_same_models(options, tmp_path):
     distributed = pytest.importorskip("distributed")
     local = hpo.train_ensemble(compare=False, **options)
