@@ -16,6 +16,7 @@ from .shell import INTERRUPTED, note, status
 Model = Annotated[str, Argument(metavar="MODEL", help="rf, dt, lgbm or xgb.", show_default=False)]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="The folder of a run.", show_default=False)]
 Space = Annotated[Path | None, Option(metavar="FILE", help="A space file, in place of the built-in space.")]
+Cells = Annotated[str, Option(metavar="KIND", help="What an array file holds: auto, values or indices.")]
 Runs = Annotated[int, Option(metavar="N", help="Repeat the rows, with fresh draws from their sub-domains.")]
 
 Data = Annotated[Path | None, Option(metavar="FILE", help="CSV (plain, zip or gzip) or Parquet.")]

@@ -1,0 +1,181 @@
+"""Strategies at work on one study: their runs, what is left to do, and the table of results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from statistics import fmean
+from typing import Any
+
+from cagen_py import InputError
+
+from ..assessment import finite
+from ..evaluator import Evaluator
+from ..search.rounds import SEARCH_LEVELS
+from ..space import Space
+from ..space_readers import SpaceSource, load_space
+from ..study import Study, digest
+from ..trials import Trial, best_trial
+from ..tuning import check_names, space_digest, tuning_search
+from .held_out import HeldOut
+from .strategies import Draws, Strategy, by_strategy_and_run, stored_name
+from .timing import Efforts, borrowed_seconds, efforts, fit_costs, seconds_alone, total_effort
+
+_PILOT_TRIALS = 6
+_PLANNED_ROWS = 20_000  # For an estimate; the work of any further rows is taken to be in proportion.
+_RACED_SHARE = 0.5  # Of a whole fit, what a trial of `hpo tune` is guessed to cost.
+
+
+@contextmanager
+def open_contest(study: Study, source: SpaceSource, strategies: Sequence[Strategy]) -> Iterator[Contest]:
+    """Start or resume a comparison. Its folder can take further runs and strategies, and larger samples."""
+    space = load_space(source)
+    check_names(study, space)
+    with study.open("compare", {"space": space_digest(space)}) as evaluator:
+        contest = Contest(study, evaluator, space, load_space(source, SEARCH_LEVELS))
+        contest.enter(strategies)
+        yield contest
+
+
+class Contest:
+    def __init__(self, study: Study, evaluator: Evaluator, space: Space, tuned_space: Space) -> None:
+        assert evaluator.store is not None
+        self.study, self.evaluator, self.store = study, evaluator, evaluator.store
+        self.space, self.tuned_space = space, tuned_space
+        self.held_out = HeldOut(study, evaluator, self.store.folder)
+        self._draws: dict[int, Draws] = {}
+
+    def enter(self, strategies: Sequence[Strategy]) -> None:
+        """Refuse a strategy that has a stored one's name but other rows."""
+        for strategy in strategies:
+            fact, rows = f"rows of {strategy.name}", digest(strategy.rows.tolist())
+            if self.store.get(fact) not in (None, rows):
+                raise InputError(
+                    f"{self.store.folder}: this run's {strategy.name} had other rows; choose another --out"
+                )
+            self.store.put(fact, rows)
+
+    def draws(self, run: int) -> Draws:
+        return self._draws.setdefault(run, Draws(self.space, self.study.spell, self.study.options.seed, run))
+
+    def trials(self, strategy: Strategy, run: int) -> list[Trial]:
+        """Return the trials that a strategy has ended in a run."""
+        keys = ((stored_name(strategy.name, run), number) for number in range(strategy.tried))
+        return [self.evaluator.trials[key] for key in keys if key in self.evaluator.trials]
+
+    def seconds_left(self, strategies: Sequence[Strategy], runs: int) -> float:
+        """Estimate the time that the work not yet in the store will take, from the fits that are."""
+        evaluator, needed, repeated = self.evaluator, Efforts(), 0.0
+        if not (timed := [trial for trial in evaluator.trials.values() if not trial.race][:_PLANNED_ROWS]):
+            first = next((one for one in strategies if one.kind != "tune"), None)
+            first = first or Strategy("pilot", "random", strategies[0].rows, _PILOT_TRIALS, _PILOT_TRIALS)
+            pilot = self.draws(0).of(first, min(first.tried, max(_PILOT_TRIALS, evaluator.workers.capacity)))
+            timed = evaluator.evaluate(pilot, stored_name(first.name, 0))
+        known = efforts(evaluator, [trial.params for trial in timed])
+        for run in range(runs):
+            unfinished = [one for one in strategies if not self._is_done(one, run)]
+            candidates = {
+                id(one): one for s in unfinished if s.kind != "tune" for one in self.draws(run).of(s)
+            }
+            needed |= efforts(evaluator, [one.params for one in candidates.values()])
+            raced = sum(one.budget - len(self.trials(one, run)) for one in unfinished if one.kind == "tune")
+            refits = len(unfinished) * (self.study.options.protocol != "paper") / len(self.study.folds)
+            repeated += (_RACED_SHARE * raced + refits) * fmean(known.values())
+        left = {key: effort for key, effort in needed.items() if (*key, 0) not in evaluator.outcomes}
+        rate = sum(fit_costs(timed)) / total_effort(known)
+        return rate * (total_effort(left) + repeated) / evaluator.workers.capacity
+
+    def _is_done(self, strategy: Strategy, run: int) -> bool:
+        if strategy.kind == "tune":
+            return "seconds" in (self.store.get(stored_name(strategy.name, run)) or {})
+        return len(self.trials(strategy, run)) == strategy.tried
+
+    def play(self, strategies: Sequence[Strategy], run: int) -> None:
+        """Do what is left of one run of each strategy, and test its winner."""
+        # The longest first: a smaller ensemble can be read off a larger one, but only while that trains.
+        for strategy in sorted(strategies, key=lambda one: (one.kind == "tune", -one.tried)):
+            self.search(strategy, run)
+        self.held_out.refit([winner for one in strategies if (winner := self._winner(one, run))])
+        self._draws.pop(run, None)
+
+    def search(self, strategy: Strategy, run: int) -> None:
+        if self._is_done(strategy, run):
+            return
+        if strategy.kind == "tune":
+            self._tune(strategy, run)
+        else:
+            self.evaluator.evaluate(self.draws(run).of(strategy), stored_name(strategy.name, run))
+
+    def _tune(self, strategy: Strategy, run: int) -> None:
+        """A search's choices take time too, so it is timed by the clock. It reuses nobody's fits."""
+        evaluator, name = self.evaluator, stored_name(strategy.name, run)
+        spent = [trial.finished - self.store.get(name)["start"] for trial in self.trials(strategy, run)]
+        start = evaluator.clock() - max(spent, default=0)
+        self.store.put(name, {"start": start})
+        seed = self.study.options.seed + run
+        trials = tuning_search(self.study, self.tuned_space, evaluator, strategy.budget, seed, name).run()
+        self.store.put(
+            name, {"start": start, "seconds": evaluator.clock() - start + borrowed_seconds(trials)}
+        )
+
+    def _winner(self, strategy: Strategy, run: int) -> Trial | None:
+        trials = self.trials(strategy, run)
+        return best_trial(trials) if any(trial.state == "complete" for trial in trials) else None
+
+    def _seconds(self, strategy: Strategy, run: int) -> float:
+        if strategy.kind == "tune":
+            return float(self.store.get(stored_name(strategy.name, run))["seconds"])
+        trials, scale = self.trials(strategy, run), 1.0
+        if strategy.is_sampled:
+            whole = [one.params for one in self.draws(run).of(strategy, max(_PLANNED_ROWS, strategy.tried))]
+            scale = total_effort(efforts(self.evaluator, whole)) * strategy.budget / len(whole)
+            scale /= total_effort(efforts(self.evaluator, whole[: strategy.tried]))
+        return seconds_alone(trials, self.evaluator.workers.capacity, scale)
+
+    def all_trials(self, strategies: Sequence[Strategy], runs: int) -> list[Trial]:
+        return by_strategy_and_run(
+            t for one in strategies for run in range(runs) for t in self.trials(one, run)
+        )
+
+    def results(self, strategies: Sequence[Strategy], runs: int) -> dict[str, Any]:
+        """Return a row for each strategy, measured against the grid or else the strategy that tried most."""
+        reference = max(strategies, key=lambda one: (one.kind == "grid", one.tried))
+        winners = {
+            one.name: {run: winner for run in range(runs) if (winner := self._winner(one, run))}
+            for one in strategies
+        }
+        rows = []
+        for strategy in strategies:
+            self.evaluator.report(f"{strategy.name}: resampling the test rows")
+            own = winners[strategy.name]
+            rows.append(self._row(strategy, runs, own) | self.held_out.spread(own, winners[reference.name]))
+        slowest = rows[[one.name for one in strategies].index(reference.name)]["seconds"]
+        for row in rows:
+            row["saving"] = slowest / row["seconds"]
+        return {"reference": reference.name, "workers": self.evaluator.workers.capacity, "strategies": rows}
+
+    def _row(self, strategy: Strategy, runs: int, winners: dict[int, Trial]) -> dict[str, Any]:
+        trials = [trial for run in range(runs) for trial in self.trials(strategy, run)]
+        scores = [trial.score for trial in trials if trial.state == "complete" and trial.score is not None]
+        seconds = [self._seconds(strategy, run) for run in range(runs)]
+        return {
+            "name": strategy.name,
+            "kind": strategy.kind,
+            "strength": strategy.strength,
+            "rows": strategy.budget,
+            "sample": strategy.tried if strategy.is_sampled else None,
+            "evaluations": len(trials),
+            "failed": sum(trial.state == "failed" for trial in trials),
+            "stopped": sum(trial.state == "stopped" for trial in trials),
+            "seconds": fmean(seconds),
+            "run_seconds": seconds,
+            "best_params": best_trial([*winners.values()]).params if winners else None,
+            "min_score": min(scores, default=None),
+            "mean_score": fmean(scores) if scores else None,
+            "max_score": max(scores, default=None),
+            "winners": [
+                {"run": run, "params": winner.params, "validation_score": winner.score}
+                | {"test_score": finite(self.held_out.score(winner))}
+                for run, winner in winners.items()
+            ],
+        }

@@ -1,0 +1,1 @@
+"""`hpo report`: any run as one HTML page that needs no network."""

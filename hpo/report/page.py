@@ -1,0 +1,38 @@
+"""From a run's folder to its page."""
+
+from __future__ import annotations
+
+import os
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from cagen_py import InputError, replacing
+
+from ..store import read_run
+from ..summary_text import describe_table
+from . import ensembles, searches
+
+
+def write_report(run: str | os.PathLike[str], output: str | os.PathLike[str] | None = None) -> Path:
+    """Write a run, finished or not, as one HTML file, by default `report.html` in its folder. Return its path."""
+    found = read_run(run)
+    path = found.folder / "report.html" if output is None else Path(output)
+    if path.suffix.lower() not in (".html", ".htm"):  # Nor can it then overwrite data or a model.
+        raise InputError(f"{path}: a report's name must end in .html")
+    kind, summary = found.settings["kind"], found.summary
+    sections = (ensembles if kind == "ensemble" else searches).sections(found)
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    page = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8")).render(
+        title=f"hpo {kind}" + f" {found.settings['model']}" * (kind != "ensemble"),
+        subject=describe_table(summary) if summary else "",
+        sections=[(title, blocks) for title, blocks in sections if blocks],
+        notes=summary["notes"] if summary else (),
+        facts={name: found.settings[name] for name in ("library", "metric", "protocol", "seed")},
+    )
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+    return path

@@ -1,0 +1,172 @@
+"""The sections for a sweep, a tune or a comparison, finished or not."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..comparison import summary_text as comparison
+from ..comparison.strategies import by_strategy_and_run
+from ..store import Run
+from ..summary_text import effect_rows, header_lines, interval_text, number, one_line, setting
+from ..trials import Trial, best_trial
+from . import figures, progress
+from .blocks import (
+    Block,
+    Card,
+    Cards,
+    Facts,
+    Lines,
+    Picture,
+    Section,
+    Table,
+    confusion,
+    settings_table,
+    tested_card,
+)
+
+Strategies = Mapping[str, Sequence[Trial]]
+
+MAX_LISTED_TRIALS = 2000
+_MAX_PLOTTED_EFFECTS = 12
+
+
+def sections(run: Run) -> Iterator[Section]:
+    summary, strategies = run.summary, _strategies(run)
+    is_paper = run.settings["protocol"] == "paper"
+    axis = f"{'test' if is_paper else 'validation'} {run.settings['metric']}"
+    if summary is None:
+        yield "Result so far", _unfinished([trial for own in strategies.values() for trial in own], axis)
+    elif summary["kind"] == "compare":
+        yield "Result", _compared(summary, axis if is_paper else f"held-out {summary['metric']}")
+        best = [[row["name"], one_line(row["best_params"] or {})] for row in summary["strategies"]]
+        yield "Best settings", [Table([["strategy", f"best of all its runs, by {axis}"], *best], (0, 1))]
+    else:
+        yield "Result", _winner(summary, axis)
+    if curves := {
+        name: curve for name in strategies if (curve := _curve(run, name, strategies[name])).scores.size
+    }:
+        yield (
+            "Scores",
+            [Picture(figures.histograms(strategies, axis), f"Histograms of the {axis} by strategy")],
+        )
+        plot = Picture(figures.best_against_time(curves, axis), f"The best {axis} against time")
+        how = "The mean of each strategy's runs, as if it ran by itself and took its rows in random order."
+        yield "Best score against time", [plot, Lines([how] * (run.settings["kind"] == "compare"))]
+    if summary:
+        yield "Effects and interactions", _effects(summary, axis)
+        yield confusion(summary, f"The model with the best {axis} of all")
+    yield "Trials", _trials(strategies, summary is not None)
+
+
+def _strategies(run: Run) -> Strategies:
+    trials, found = run.trials, defaultdict[str, list[Trial]](list)
+    is_comparison = run.settings["kind"] == "compare"
+    for trial in by_strategy_and_run(trials) if is_comparison else trials:
+        found[trial.strategy].append(trial)
+    if not (is_comparison and run.summary):
+        return found
+    # The folder may hold more than its last command asked for.
+    runs = run.summary["runs"]
+    return {
+        row["name"]: [
+            t for t in found[row["name"]] if t.run < runs and t.number < (row["sample"] or row["rows"])
+        ]
+        for row in run.summary["strategies"]
+    }
+
+
+def _curve(run: Run, name: str, trials: Sequence[Trial]) -> progress.Curve:
+    if run.settings["kind"] != "compare":
+        return progress.as_it_ran(trials)
+    summary = run.summary or {"strategies": [], "workers": 1}
+    timed = {row["name"]: row["run_seconds"] for row in summary["strategies"] if not row["sample"]}
+    return progress.replayed(trials, timed.get(name), summary["workers"])
+
+
+def _unfinished(trials: Sequence[Trial], axis: str) -> list[Block]:
+    blocks: list[Block] = [Lines(["This run has not finished. Its command, repeated, carries on."], True)]
+    if any(trial.state == "complete" for trial in trials):
+        best = best_trial(trials)
+        cards = [Card(f"best {axis}", number(best.score)), Card("trials", f"{len(trials):,}")]
+        blocks += [Cards(cards), settings_table(best.params)]
+    return blocks
+
+
+def _winner(summary: Facts, axis: str) -> list[Block]:
+    test, untuned = summary["test_score"], summary["untuned_test_score"]
+    cards = [
+        tested_card(f"test {summary['metric']}", summary),
+        Card("untuned, on the same rows", number(untuned)),
+    ]
+    if None not in (test, untuned):
+        cards.append(Card("gain", number(test - untuned), interval_text(summary["gain_interval"])))
+    if summary["protocol"] == "paper":
+        verdict = "These scores are optimistic, as the test split chose the winner."
+    else:
+        cards.append(Card(axis, number(summary["validation_score"]), "which chose the winner"))
+        verdict = {
+            "better": "The tuned model beats the library's defaults by more than noise.",
+            "worse": "The tuned model is worse than the library's defaults.",
+        }.get(
+            comparison.verdict(summary),
+            "The test rows cannot tell the tuned model from the library's defaults.",
+        )
+    plan = Lines(list(header_lines(summary))[1:])
+    return [Lines([verdict], True), Cards(cards), plan, settings_table(summary["best_params"])]
+
+
+def _compared(summary: Facts, axis: str) -> list[Block]:
+    rows = comparison.table(summary)
+    return [
+        Lines(list(comparison.findings(summary)), True),
+        Table(rows, (0, len(rows[0]) - 1)),
+        Lines(list(comparison.legend(summary))),
+        Picture(figures.winners(summary["strategies"], summary["reference"], axis), f"Each winner's {axis}"),
+    ]
+
+
+def _effects(summary: Facts, axis: str) -> list[Block]:
+    if not summary["effects"]:
+        return [Lines(["The trials are too few, or their scores too alike, to show any."])]
+    meaning = (
+        f"An effect is the {axis} at a parameter's best level less that at its worst. "
+        "An interaction (a x b) is the most by which such a gap changes with a second parameter."
+    )
+    return [
+        Picture(
+            figures.level_effects(summary["effects"][:_MAX_PLOTTED_EFFECTS], axis), "Each level's effect"
+        ),
+        Table([["parameter", "size", "95% interval", ""], *effect_rows(summary, None)], (0, 3)),
+        Lines([meaning]),
+    ]
+
+
+def _trials(strategies: Strategies, is_finished: bool) -> list[Block]:
+    def rank(trial: Trial) -> tuple[bool, float]:
+        return trial.state != "complete", -(trial.score or 0)
+
+    listed: list[Trial] = []
+    for place, own in enumerate(
+        sorted(strategies.values(), key=len)
+    ):  # What small ones leave, large ones get.
+        listed += sorted(own, key=rank)[: (MAX_LISTED_TRIALS - len(listed)) // (len(strategies) - place)]
+    if not listed:
+        return []
+    names = list(dict.fromkeys(name for trial in listed for name in trial.params))
+    errors = ["error"] * any(trial.error for trial in listed)
+    rows = [
+        [trial.strategy, str(trial.run), str(trial.number), trial.state]
+        + ["" if trial.score is None else number(trial.score), f"{trial.seconds:.3f}"]
+        + [setting(trial.params[name]) if name in trial.params else "" for name in names]
+        + [trial.error or "" for _ in errors]
+        for trial in sorted(listed, key=rank)
+    ]
+    heading = ["strategy", "run", "number", "state", "score", "seconds", *names, *errors]
+    total = sum(map(len, strategies.values()))
+    extent = f"All {total:,} trials, best first."
+    if len(listed) < total:
+        extent = f"The best of each strategy: {len(listed):,} of {total:,} trials."
+        extent += " The run's trials.csv has them all." * is_finished
+    text_columns = (0, 3, *(len(heading) - 1 for _ in errors))
+    return [Lines([f"{extent} A heading sorts by its column."]), Table([heading, *rows], text_columns, True)]
