@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import heapq
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from . import limits
+from .column_order import Order, narrowest_order, quick_orders
 from .diagram import Diagrams, TooLargeError, Undefined
 from .errors import InputError
 from .expression import Rule, columns_read
@@ -58,22 +58,17 @@ class Component:
                 raise InputError(f"{leaf.rule} cannot be worked out for {cells or 'any row'}: {leaf.cause}")
 
     def _build(self) -> None:
-        """A diagram's size hangs on its order of columns, so try several, each with ever more steps."""
         reads = [sorted(set(columns_read(rule.expression))) for rule in self.rules]
-        mentions = Counter(column for columns in reads for column in columns)
-        most_mentioned = sorted(mentions, key=lambda column: (-mentions[column], column))
-        orders = [_by_closeness(most_mentioned, reads), most_mentioned, sorted(mentions)]
-        for share in (100, 10, 1):
-            for order in dict.fromkeys(map(tuple, orders)):
-                self.diagrams = Diagrams(order, self._levels, limits.MAX_DIAGRAM_STEPS // share)
-                with suppress(TooLargeError), _room_to_recurse(len(order)):
-                    self._rule_roots = [self.diagrams.of_rule(rule) for rule in self.rules]
-                    self.root = self.diagrams.all_of(self._rule_roots)
-                    return
+        for order, share in _attempts(reads):
+            self.diagrams = Diagrams(order, self._levels, limits.MAX_DIAGRAM_STEPS // share)
+            with suppress(TooLargeError), _room_to_recurse(len(order)):
+                self._rule_roots = [self.diagrams.of_rule(rule) for rule in self.rules]
+                self.root = self.diagrams.all_of(self._rule_roots)
+                return
+        linked = f", with the {len(self.rules) - 1:,} rules linked to it," if len(self.rules) > 1 else ""
         raise InputError(
-            f"{self.rules[0]} and the {len(self.rules) - 1} rules linked to it, over {len(mentions)} parameters, "
-            f"take more than the limit of {limits.MAX_DIAGRAM_STEPS:,} steps to compile; "
-            "use fewer values, or rules that read fewer parameters"
+            f"{self.rules[0]}{linked} takes more than the limit of {limits.MAX_DIAGRAM_STEPS:,} steps to compile; "
+            "use fewer values, or link fewer parameters by rules"
         )
 
     def conflict(self, row: Sequence[int]) -> list[Rule]:
@@ -147,25 +142,13 @@ class Component:
         ]
 
 
-def _by_closeness(columns: list[int], reads: list[list[int]]) -> list[int]:
-    """Order columns so that rules are finished soon after they are begun."""
-    rules_of = defaultdict(list)
-    for rule in reads:
-        for column in rule:
-            rules_of[column].append(rule)
-    rank = {column: place for place, column in enumerate(columns)}
-    pull = dict.fromkeys(columns, 0.0)
-    queue, order = [(0.0, 0, columns[0])] if columns else [], dict[int, None]()
-    while queue:
-        column = heapq.heappop(queue)[2]
-        if column not in order:
-            order[column] = None
-            for rule in rules_of[column]:
-                waiting = [other for other in rule if other not in order]
-                for other in waiting:
-                    pull[other] += 1 / len(waiting)
-                    heapq.heappush(queue, (-pull[other], rank[other], other))
-    return list(order)
+def _attempts(reads: list[list[int]]) -> Iterator[tuple[Order, int]]:
+    """Yield orders of columns to try, each with the fraction of the limit (as a divisor) that it may use."""
+    quick = quick_orders(reads)
+    yield from ((order, 50) for order in quick)
+    narrowest = narrowest_order(reads, quick)
+    yield from ((order, 10) for order in dict.fromkeys([narrowest, *quick[:2]]))
+    yield narrowest, 1
 
 
 @contextmanager

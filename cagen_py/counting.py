@@ -49,5 +49,7 @@ def require_room(possible_levels: Ints, group: Group, times: int) -> None:
             tuples = sets if sets > limits.MAX_TUPLES else count_choices(levels[:place], group.strength - 1)
             table_bits = max(table_bits, tuples * count * (1 + (times.bit_length() if times > 1 else 0)))
     size = min(rows * (6 * len(possible_levels) + 24) + table_bits // 8, 10**300)
-    limits.require_memory(size, f"strength {group.strength}, with some {min(rows, 10**300):,.2g} rows,")
+    limits.require_memory(
+        size, f"strength {group.strength}, with some {limits.about(min(rows, 10**300))} rows,"
+    )
     checked_tuple_count(levels, group.strength)

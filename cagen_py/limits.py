@@ -14,7 +14,7 @@ MAX_LAMBDA = 1_000
 MAX_NESTING = 100
 MAX_MODEL_BYTES = 8 << 20
 MAX_ARRAY_BYTES = 2 << 30
-MAX_DIAGRAM_STEPS = 20_000_000  # Edges looked at while one set of linked rules is compiled.
+MAX_DIAGRAM_STEPS = 10_000_000  # Edges looked at while one set of linked rules is compiled.
 MAX_CALLABLE_CALLS = 1_000_000
 MAX_RULE_CELLS = 20_000_000  # Each mention of a parameter in a rule counts its values.
 
@@ -43,10 +43,14 @@ def fits_in_memory(size: float) -> bool:
     return size <= _SURELY_AVAILABLE or size <= available_memory()
 
 
+def about(amount: float) -> str:
+    return f"{amount:,.0f}" if 100 <= amount < 1e12 else f"{amount:.3g}"
+
+
 def require_memory(size: float, job: str) -> None:
     if not fits_in_memory(size):
         raise InputError(
-            f"{job} needs about {min(size, 1e300) / 2**30:,.3g} GB of memory and "
-            f"{available_memory() / 2**30:.3g} GB is available; lower the strength, use fewer values "
+            f"{job} needs about {about(size / 2**30)} GB of memory and "
+            f"{about(available_memory() / 2**30)} GB is available; lower the strength, use fewer values "
             "for the largest parameters, or raise the strength only for a group"
         )

@@ -19,7 +19,6 @@ def new_app(summary: str) -> typer.Typer:
         help=summary,
         rich_markup_mode=None,
         add_completion=False,
-        no_args_is_help=True,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
@@ -60,7 +59,10 @@ def run(app: typer.Typer) -> None:
 
     warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
     try:
-        app()
+        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
+    except typer.TyperException as error:
+        note(f"error: {' '.join(error.format_message().split())} (see --help)")
+        sys.exit(BAD_INPUT)
     except (InputError, OSError, MemoryError) as error:
         note(f"error: {' '.join(str(error).splitlines()) or 'out of memory'}")
         sys.exit(BAD_INPUT)

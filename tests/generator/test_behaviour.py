@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cagen_py
-from cagen_py import InputError, Model, auto, limits
+from cagen_py import InputError, Model, auto, column_order, limits
 from cagen_py.counting import count_choices
 from cagen_py.kernels.runtime import Kernel
 
@@ -166,3 +166,21 @@ def test_tuples_are_counted_as_by_enumeration():
 def test_verify_refuses_more_tuples_than_the_limit():
     with pytest.raises(InputError, match="above the limit"):
         cagen_py.verify([2] * 10_000, [], 5000)
+
+
+def test_a_feature_tree_with_cross_links_compiles(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DIAGRAM_STEPS", 500_000)
+    rules = [f"p{child} <= p{(child - 1) // 3}" for child in range(1, 200)]
+    rules += [f"p{a} + p{a * 7 % 160 + 40} < 2" for a in range(41, 200, 20)]
+    array = cagen_py.generate([2] * 200, 1, constraints=rules, algorithm="fipog")
+    assert all(row[child] <= row[(child - 1) // 3] for row in array.indices for child in range(1, 200))
+
+
+def test_sifting_prices_each_place_as_a_fresh_estimate_would():
+    reads = [[0, 3], [1, 2, 5], [3, 4], [2, 4], [0, 6], [5, 6]]
+    neighbours = {
+        column: {other for rule in reads if column in rule for other in rule} for column in range(7)
+    }
+    others = [5, 0, 1, 6, 4, 2]
+    fresh = [column_order._size((*others[:i], 3, *others[i:]), reads) + 1 for i in range(7)]
+    assert column_order._sizes_by_place(3, others, neighbours) == fresh

@@ -78,6 +78,7 @@ def test_values_that_can_never_appear_are_reported():
     "arguments",
     [
         ["absent.json"],
+        ["3^4", "--t", "two"],
         ["3^4", "--t", "5"],
         ["100^9", "--t", "8"],
         ["3^4", "--format", "xml"],
