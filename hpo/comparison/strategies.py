@@ -28,7 +28,7 @@ _ROUNDS_OF_DRAWS = 100
 class Strategy:
     name: str
     kind: str  # "array", "imported", "grid", "random" or "tune".
-    rows: Rows  # In random order, so that the first few are a random sample. A tune has none.
+    rows: Rows  # Random search and a tune have none of their own.
     budget: int  # Candidates in a whole run.
     tried: int  # How many of them are evaluated.
     strength: int | None = None
@@ -67,9 +67,7 @@ def choose_strategies(
     notes = []
 
     def listed(name: str, kind: str, rows: Rows, strength: int) -> Strategy:
-        return Strategy(
-            name, kind, np.random.default_rng(seed).permutation(rows), len(rows), len(rows), strength
-        )
+        return Strategy(name, kind, rows, len(rows), len(rows), strength)
 
     imported, names = [], [Path(path).name for path in arrays]
     for path, name in zip(arrays, names, strict=True):
@@ -107,7 +105,7 @@ def choose_strategies(
 
 
 class Draws:
-    """One run's candidates."""
+    """One run's candidates. They come in random order, so that the first few are a random sample."""
 
     def __init__(self, space: Space, spell: Callable[[Params], Params], seed: int, run: int) -> None:
         self._space, self._spell, self._seed, self._run = space, spell, seed, run
@@ -116,8 +114,11 @@ class Draws:
     def of(self, strategy: Strategy, count: int | None = None) -> list[Candidate]:
         """Return the first `count` of a strategy's candidates; by default, those that it evaluates."""
         count = strategy.tried if count is None else min(count, strategy.budget)
-        rows = self._random_rows(count) if strategy.kind == "random" else strategy.rows[:count].tolist()
-        return [self._candidate(tuple(row)) for row in rows]
+        rng = np.random.default_rng([self._seed, self._run])
+        if strategy.kind == "random" and self._space.grid_size > MAX_CANDIDATES:
+            return [self._candidate(row) for row in self._random_rows(count, rng)]
+        rows = self._space.grid() if strategy.kind == "random" else strategy.rows
+        return [self._candidate(tuple(row)) for row in rng.permutation(rows)[:count].tolist()]
 
     def _candidate(self, row: tuple[int, ...]) -> Candidate:
         if row not in self._known:
@@ -126,11 +127,9 @@ class Draws:
             self._known[row] = Candidate(self._spell(params), levels, self._run)
         return self._known[row]
 
-    def _random_rows(self, count: int) -> list[tuple[int, ...]]:
-        """Draw allowed rows without replacement. A smaller count gives the first rows of a larger one."""
-        model, rng = self._space.model, np.random.default_rng([self._seed, self._run])
-        if self._space.grid_size <= MAX_CANDIDATES:
-            return list(map(tuple, rng.permutation(self._space.grid())[:count].tolist()))
+    def _random_rows(self, count: int, rng: np.random.Generator) -> list[tuple[int, ...]]:
+        """Draw allowed rows, without replacement, from a grid that is too large to list."""
+        model = self._space.model
         found: dict[tuple[int, ...], None] = {}
         for _ in range(_ROUNDS_OF_DRAWS):
             rows = rng.integers(model.levels, size=(20_000, len(model.levels)))

@@ -37,15 +37,16 @@ def findings(summary: Facts) -> Iterator[str]:
         + ("the " * (reference["kind"] == "grid"))
         + reference["name"]
     )
-    judged = [row for row in rows if row is not reference and verdict(row)]
+    judged = [row for row in rows if row["name"] != reference["name"] and verdict(row) and not row["sample"]]
     if summary["protocol"] == "paper":
         yield "Under the paper's protocol no rows are held out, so these scores cannot rank the strategies."
     for kind in ("better", "worse"):
         if names := [row["name"] for row in judged if verdict(row) == kind]:
             yield f"{kind.capitalize()} than {name} on the held-out rows: {', '.join(names)}."
     if judged and all(verdict(row) == _NOISE for row in judged):
-        yield f"On the held-out rows, no strategy differs from {name} by more than noise."
-    rivals = [row for row in judged if verdict(row) != "worse" and not row["sample"] and row["saving"] > 1]
+        whole = "unsampled " * any(row["sample"] for row in rows)
+        yield f"On the held-out rows, no {whole}strategy differs from {name} by more than noise."
+    rivals = [row for row in judged if verdict(row) != "worse" and row["saving"] > 1]
     if rivals and not reference["sample"]:
         quickest = max(rivals, key=lambda row: row["saving"])
         yield (

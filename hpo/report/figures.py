@@ -97,7 +97,7 @@ def histograms(trials: Mapping[str, Sequence[Trial]], axis: str) -> Figure:
                 panel.stairs(above, edges, baseline=below, fill=True, color=colour, label=state)
                 below = above
         panel.set(title=f"{_label(name)}: {len(own):,} trials", xlim=(edges[0], edges[-1]))
-        panel.xaxis.set_major_locator(MaxNLocator(5))
+        panel.xaxis.set_major_locator(MaxNLocator(4))
         panel.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         if any(trial.state == "stopped" for trial in own):
             panel.legend(loc="upper left")
@@ -171,7 +171,7 @@ def ensemble_models(models: Mapping[str, Sequence[Facts]], metric: str) -> Figur
     figure, (spread, cost) = _panels(2, max(2.6, 0.5 + 0.27 * len(models)))
     learners = list(dict.fromkeys(own[0]["learner"] for own in models.values()))
     for place, own in enumerate(models.values()):
-        look = _MARKS.get(own[0]["kind"], {"alpha": 0.5}) | {
+        look: dict[str, Any] = _MARKS.get(own[0]["kind"], {"alpha": 0.5}) | {
             "color": _COLOURS[learners.index(own[0]["learner"])]
         }
         scores = np.array([model[metric] for model in own], dtype=float)
