@@ -16,7 +16,7 @@ Line = tuple[int, str]
 
 _SECTIONS = ("System", "Parameter", "Constraint", "Relation", "Test Set")
 _TYPES = {"enum": "enum", "int": "int", "integer": "int", "number": "int", "boolean": "bool", "bool": "bool"}
-_COMMENT = re.compile(r'^--.*|\s--(\s[^"]*+)?$')
+_COMMENT = re.compile(r"\s--(\s|$)")
 
 
 def read(text: str, path: str) -> Model:
@@ -39,7 +39,9 @@ def _sections(text: str, path: str) -> dict[str, list[Line]]:
     by_key = {name.replace(" ", "").lower(): lines for name, lines in sections.items()}
     current = None
     for line, raw in enumerate(text.split("\n"), 1):
-        if not (item := _COMMENT.sub("", raw.strip()).rstrip()):
+        comment = _COMMENT.search(raw, raw.rfind('"') + 1)
+        item = (raw[: comment.start()] if comment else raw).strip()
+        if not item or item.startswith("--"):
             continue
         if heading := re.fullmatch(r"\[([A-Za-z ]*)\]", item):
             current = by_key.get(heading[1].replace(" ", "").lower().removesuffix("s"))
