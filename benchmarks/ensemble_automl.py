@@ -88,6 +88,9 @@ def main() -> None:
                 seconds = results.measure(f"{case} ensemble", partial(ours, common, preset))["seconds"]
                 for tool in peers if preset == "paper" else ["flaml"]:
                     results.measure(f"{case} {tool}", partial(peer, tool, peers[tool], common, seconds))
+    for case, record in results.records.items():
+        outcome = record.get("failure") or f"{record['accuracy']:.2%} in {record['seconds']:.1f} s"
+        print(f"| {case.replace(' ', ' | ')} | {outcome.strip()} |")
 
 
 if __name__ == "__main__":
