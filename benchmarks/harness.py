@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import fcntl
 import json
 import os
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -37,14 +35,13 @@ class Results:
     def measure(self, case: str, run: Callable[[], Record]) -> Record:
         """Return the case's record. Benchmarks that name one file in BENCH_LOCK take turns at the cores."""
         if case not in self.records:
-            lock = os.environ.get("BENCH_LOCK")
-            with FileLock(lock, poll_interval=0.02) if lock else nullcontext():
+            with open(os.environ.get("BENCH_LOCK", self.path), "a") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
                 self.records[case] = {"case": case, **run()}
             with self.path.open("a", encoding="utf-8") as file:
                 print(json.dumps(self.records[case]), file=file)
             print(json.dumps(self.records[case]), flush=True)
-            if lock:
-                time.sleep(0.05)  # Lets a waiting benchmark have its turn.
+            time.sleep(0.01)  # Lets a waiting benchmark have its turn.
         return self.records[case]
 
 
