@@ -9,9 +9,10 @@ from typer import Argument, Option
 import hpo
 from hpo.summary_text import render
 
+from .comparison import compare
 from .ensemble import ensemble
 from .shell import new_app, note, run
-from .tuner_options import Model, RunFolder, Runs, Space, Summary, run_command
+from .tuner_options import Cells, Model, RunFolder, Runs, Space, Summary, run_command
 
 app = new_app("Tune scikit-learn, LightGBM and XGBoost models with covering arrays.")
 
@@ -26,9 +27,7 @@ def sweep(
     array: Annotated[
         Path | None, Option(metavar="CSV", help="Take the rows from a file, such as cAgen's.")
     ] = None,
-    cells: Annotated[
-        str, Option(metavar="KIND", help="What that file holds: auto, values or indices.")
-    ] = "auto",
+    cells: Cells = "auto",
     grid: Annotated[bool, Option("--grid", help="Evaluate the full grid.")] = False,
     runs: Runs = 1,
     space: Space = None,
@@ -44,6 +43,27 @@ def sweep(
 
 
 app.command()(ensemble)
+
+
+@app.command()
+@run_command(render)
+def tune(
+    model: Model,
+    budget: Annotated[int | None, Option(metavar="N", help="Try this many candidates. [default: 60]")] = None,
+    seconds: Annotated[
+        float | None, Option("--time", metavar="SECONDS", help="Search for this long.")
+    ] = None,
+    space: Space = None,
+    **options: Any,
+) -> Summary:
+    """Search from a covering array, then in guided rounds.
+
+    Candidates that fall behind are stopped early. The same command resumes a broken run.
+    """
+    return hpo.tune(model, budget=budget, seconds=seconds, space=space, **options)
+
+
+app.command()(compare)
 
 
 @app.command()
@@ -66,6 +86,17 @@ def predict(
     with replacing(output) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         rows = write_predictions(folder, data, file)
     note(f"{rows:,} predictions written to {output}")
+
+
+@app.command()
+def report(
+    folder: RunFolder,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="The page. [default: RUN/report.html]")
+    ] = None,
+) -> None:
+    """Write any run as one HTML file that opens offline."""
+    print(hpo.write_report(folder, output))
 
 
 def main() -> None:

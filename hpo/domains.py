@@ -31,6 +31,12 @@ class Domain:
         """Return up to `count` values spread over the domain, both ends among them."""
         return list(dict.fromkeys(self.at(place) for place in np.linspace(0, 1, count).tolist()))
 
+    def __str__(self) -> str:
+        values = self.probes(8)
+        words = [f"{v:.3g}" if isinstance(v, float) else " ".join(str(v).split()) for v in values]
+        spans = len(values) > 2 and all(map(is_number, values)) and values == sorted(values)
+        return f"{words[0]} to {words[-1]}" if spans else " or ".join(words)
+
 
 @dataclass(frozen=True)
 class Choice(Domain):

@@ -37,3 +37,39 @@ PAPER: dict[str, dict[str, Any]] = {
         "max_depth": [1, 5, 10, 15, 20, 25],
     },
 }
+
+_BOOSTING = {
+    "n_estimators": {"log_range": [10, 1000]},
+    "learning_rate": {"log_uniform": [0.01, 0.3]},
+    "subsample": {"uniform": [0.5, 1.0]},
+    "colsample_bytree": {"uniform": [0.2, 1.0]},
+    "reg_lambda": {"log_uniform": [0.001, 30.0]},
+    "reg_alpha": {"log_uniform": [0.001, 10.0]},
+}
+_TREE = {
+    "max_depth": {"log_range": [3, 64]},
+    "min_samples_leaf": {"log_range": [1, 32]},
+    "criterion": ["gini", "entropy"],
+}
+
+# Wide enough to hold a good model for most tables.
+WIDE: dict[str, dict[str, Any]] = {
+    "rf": {
+        "n_estimators": {"log_range": [20, 400]},
+        **_TREE,
+        "max_features": {"log_uniform": [0.05, 1.0]},
+        "max_samples": {"uniform": [0.3, 1.0]},
+    },
+    "dt": {
+        **_TREE,
+        "min_samples_leaf": {"log_range": [1, 128]},
+        "min_samples_split": {"log_range": [2, 256]},
+        "max_features": {"uniform": [0.3, 1.0]},
+    },
+    "lgbm": {
+        **_BOOSTING,
+        "num_leaves": {"log_range": [4, 256]},
+        "min_child_samples": {"log_range": [2, 128]},
+    },
+    "xgb": {**_BOOSTING, "max_depth": {"range": [2, 12]}, "min_child_weight": {"log_uniform": [0.1, 32.0]}},
+}

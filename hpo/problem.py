@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
+from zlib import crc32
 
 import sklearn
 
@@ -62,9 +63,10 @@ def describe(error: BaseException) -> str:
 class Fit:
     """One plan on one fold, scored as it grows."""
 
-    def __init__(self, problem: Problem, params: Params, fold: int) -> None:
+    def __init__(self, problem: Problem, params: Params, fold: int, sample: bool = False) -> None:
         self.problem, self.params, self.fold = problem, params, fold
-        self.data = problem.fold(fold)
+        data = problem.fold(fold)
+        self.data = data.reuse("sample", data.sample) if sample else data
         self.training: Training | None = None
         self.seconds = 0.0
 
@@ -89,7 +91,10 @@ class Fit:
         self.seconds += trained - start
         name, score = next(iter(scores.items()))
         problem = None if math.isfinite(score) else f"the {name} is {score}"
-        return Outcome(scores, self.seconds, time.perf_counter() - trained, problem)
+        setup = {
+            f"{self.fold} {crc32(key.encode()):x}": saved for key, saved in self.data.latest_setup().items()
+        }
+        return Outcome(scores, self.seconds, time.perf_counter() - trained, problem, setup)
 
 
 def fit_sizes(problem: Problem, params: Params, sizes: Sequence[int], fold: int) -> list[Outcome]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 import warnings
 from collections.abc import Sequence
+from itertools import islice
 from numbers import Real
 from typing import Any, Self
 
@@ -16,13 +17,16 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, check_cv
 from sklearn.utils import check_random_state, indexable
 from sklearn.utils.metadata_routing import process_routing
+from sklearn.utils.validation import check_is_fitted
 
 from cagen_py import InputError
 
+from .effects import estimate_effects
 from .evaluator import Evaluator
 from .learners import learner_for
 from .learners.base import Learner, Params, is_count
 from .problem import Problem
+from .search.rounds import SEARCH_LEVELS, Search
 from .search_inputs import SINGLE, ArrayFolds, Scorers, named_scorers, needs_only_predictions, takes_weights
 from .search_results import cv_results
 from .space import Constraint, Space
@@ -91,12 +95,13 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
             raise InputError("strength and budget must be whole numbers of at least 1")
         if self.error_score != "raise" and not isinstance(self.error_score, Real):
             raise InputError(f"error_score must be 'raise' or a number, not {self.error_score!r}")
-        spaces = grid_spaces(self.param_grid, self.constraints, LEVELS)
+        spaces = grid_spaces(self.param_grid, self.constraints, self._levels())
         X, y = indexable(X, y)
         problem, folds = self._problem(spaces, X, y, params)
         with self._workers(problem) as workers:
             evaluator = Evaluator(problem, workers, progress=print if self.verbose > 1 else None)
-            trials = self._search(spaces, evaluator)
+            self._trials = self._search(spaces, evaluator)
+        trials = [trial for found in self._trials for trial in found]
         if self.verbose:
             print(f"{len(trials)} candidates on {len(folds)} folds took {evaluator.fits} fits")
         self._keep_results(trials, len(folds))
@@ -170,13 +175,39 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
             return Workers(problem)
         return start_workers(problem, self.n_jobs, threads=problem.runs_in_threads())
 
-    def _search(self, spaces: Sequence[Space], evaluator: Evaluator) -> list[Trial]:
+    def _search(self, spaces: Sequence[Space], evaluator: Evaluator) -> list[list[Trial]]:
+        """Return each grid's trials."""
         seed = self.random_state or 0
         seed = int(seed if is_count(seed, 0) else check_random_state(seed).randint(2**31 - 1))
-        candidates = [
-            one for space in spaces for one in space.candidates(space.array(self.strength, seed), 1, seed)
-        ]
-        return evaluator.evaluate(candidates, "array")
+        if self.budget is None:
+            by_grid = [space.candidates(space.array(self.strength, seed), 1, seed) for space in spaces]
+            trials = iter(evaluator.evaluate([one for candidates in by_grid for one in candidates], "array"))
+            return [list(islice(trials, len(candidates))) for candidates in by_grid]
+        found: list[list[Trial]] = []
+        for number, space in enumerate(spaces):
+            space.strength = self.strength
+            share = -((len(evaluator.trials) - self.budget) // (len(spaces) - number))
+            taken = [trial.race["key"] for trial in evaluator.trials.values()]
+            search = Search(
+                space,
+                evaluator,
+                budget=share,
+                seed=seed,
+                strategy=f"grid {number}",
+                with_defaults=not number,
+                taken=taken,
+            )
+            found.append(search.run())
+        return found
+
+    def effects(self, grid: int = 0) -> dict[str, list[dict[str, Any]]]:
+        """Return each parameter's effect on the score and the strongest interactions, with 95% intervals."""
+        check_is_fitted(self, "cv_results_")
+        space = grid_spaces(self.param_grid, self.constraints, self._levels())[grid]
+        return estimate_effects(space, self._trials[grid])
+
+    def _levels(self) -> int:
+        return LEVELS if self.budget is None else SEARCH_LEVELS
 
     def _check_refit(self, metrics: Sequence[str]) -> None:
         if self.refit is not False and not callable(self.refit) and self.refit not in metrics:

@@ -18,17 +18,11 @@ from sklearn.utils.multiclass import type_of_target
 
 from cagen_py import InputError
 
-from .learners.base import FoldData, Params, Predictions
+from .learners.base import FoldData, Params, Predictions, row_count, take_rows
 from .problem import describe
 
 SINGLE = "score"  # The name that `cv_results_` gives the only metric.
 TRAIN = "train:"
-
-
-def _length(value: Any) -> int | None:
-    if getattr(value, "shape", ()):
-        return int(value.shape[0])
-    return len(value) if isinstance(value, list | tuple) else None
 
 
 @dataclass(frozen=True)
@@ -57,12 +51,7 @@ class ArrayFolds:
         return is_regressor(self.estimator) and np.asarray(self.y).dtype.kind in "iuf"
 
     def take(self, params: Params, rows: Any) -> Params:
-        """Return fit or score parameters, those with a value for each row cut down to these rows."""
-        count = _length(self.x)
-        return {
-            name: _safe_indexing(value, rows) if count and _length(value) == count else value
-            for name, value in params.items()
-        }
+        return take_rows(params, rows, row_count(self.x))
 
     def load(self, number: int) -> FoldData:
         train, valid = self.splits[number]

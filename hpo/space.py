@@ -33,6 +33,7 @@ class Parameter:
     name: str
     levels: Sequence[Domain]
     labels: Sequence[Any]  # What an array file or a seed row calls each level.
+    is_whole: bool = False  # Given as one range or distribution, so the levels are ours to choose.
 
     @classmethod
     def listed(cls, name: str, values: Iterable[Any]) -> Parameter:
@@ -42,7 +43,7 @@ class Parameter:
     @classmethod
     def cut(cls, name: str, whole: Domain, count: int) -> Parameter:
         levels = list({identity(level.probes(9)): level for level in whole.cut(count)}.values())
-        return cls(name, levels, range(len(levels)))
+        return cls(name, levels, range(len(levels)), is_whole=True)
 
     @property
     def is_drawn(self) -> bool:
@@ -102,6 +103,22 @@ class Space:
     def model(self) -> cagen_py.Model:
         labels = {parameter.name: parameter.labels for parameter in self.parameters}
         return cagen_py.Model(labels, constraints=self._rules, **self._extras)  # type: ignore[arg-type]
+
+    def with_levels(self, levels: Mapping[str, Sequence[Domain]]) -> Space:
+        """Return the space with some parameters cut differently. Seed rows leave those free."""
+        if not levels:
+            return self
+        parameters = [
+            Parameter(one.name, levels[one.name], range(len(levels[one.name]))) if one.name in levels else one
+            for one in self.parameters
+        ]
+        seeds = [{name: seed[name] for name in seed if name not in levels} for seed in self._extras["seeds"]]
+        return Space(
+            parameters, self.constraints, groups=self._extras["groups"], seeds=list(filter(None, seeds))
+        )
+
+    def with_parameters(self, more: Sequence[Parameter]) -> Space:
+        return Space([*self.parameters, *more], self.constraints, strength=self.strength, **self._extras)
 
     @property
     def grid_size(self) -> int:

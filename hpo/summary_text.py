@@ -7,16 +7,31 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 _MAX_MATRIX_CLASSES = 12
+_SHOWN_INTERACTIONS = 3
 
 
 def render(summary: Mapping[str, Any]) -> str:
-    parts = (_header, _settings, _scores, _binary, _confusion)
+    parts = (header_lines, _settings, _scores, binary_lines, _confusion, _effects)
     blocks = ["\n".join(part(summary)) for part in parts]
     return "\n\n".join([*filter(None, blocks), f"Model and trials: {summary['folder']}"])
 
 
 def number(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.4f}" if abs(value) < 1000 else f"{value:,.0f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+
+
+def setting(value: Any) -> str:
+    return "None" if value is None else json.dumps(value)
+
+
+def one_line(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={setting(value)}" for name, value in params.items())
 
 
 def aligned(rows: Sequence[Sequence[str]], right_from: int = 99) -> Iterator[str]:
@@ -30,28 +45,34 @@ def aligned(rows: Sequence[Sequence[str]], right_from: int = 99) -> Iterator[str
         yield f"  {'  '.join(cells)}".rstrip()
 
 
-def _span(interval: Sequence[float] | None) -> str:
+def interval_text(interval: Sequence[float] | None) -> str:
     return f"95% interval {number(interval[0])} to {number(interval[1])}" if interval else ""
 
 
-def _header(summary: Mapping[str, Any]) -> Iterator[str]:
+def describe_table(summary: Mapping[str, Any]) -> str:
     data = summary["data"]
-    yield (
+    return (
         f"{summary['model']} on {data['source']}: {data['rows']:,} rows, {len(data['features']):,} features, "
         f"{data['task']} target {data['target']!r}"
     )
-    runs = f", {summary['runs']} runs" if summary["runs"] > 1 else ""
-    yield (
-        f"{summary['rows']:,} rows at strength {summary['strength']} (full grid: {summary['grid_size']:,})"
-        f"{runs}; {summary['evaluations']:,} evaluations in {summary['search_seconds']:.1f} s"
-    )
+
+
+def header_lines(summary: Mapping[str, Any]) -> Iterator[str]:
+    yield describe_table(summary)
+    if summary["kind"] == "tune":
+        plan = f"The defaults, {summary['rows']:,} array rows, then guided rounds"
+        plan += f" ({summary['stopped']:,} stopped early)"
+    else:
+        plan = f"{summary['rows']:,} rows at strength {summary['strength']} (full grid: {summary['grid_size']:,})"
+        plan += f", {summary['runs']} runs" if summary["runs"] > 1 else ""
+    yield f"{plan}; {summary['evaluations']:,} evaluations in {summary['search_seconds']:.1f} s"
     if summary["failed"]:
         yield f"{summary['failed']:,} trial(s) failed; the first: {summary['first_failure']}"
 
 
 def _settings(summary: Mapping[str, Any]) -> Iterator[str]:
     yield "Best settings"
-    rows = [(name, "None" if v is None else json.dumps(v)) for name, v in summary["best_params"].items()]
+    rows = [(name, setting(value)) for name, value in summary["best_params"].items()]
     yield from aligned(rows or [("the library's defaults", "")])
 
 
@@ -64,15 +85,19 @@ def _scores(summary: Mapping[str, Any]) -> Iterator[str]:
     folds = f" in {data['folds']} folds" if data["folds"] > 1 else ""
     rows = [
         ("validation", number(summary["validation_score"]), f"{data['validation_rows']:,} rows{folds}"),
-        ("test", number(test), f"{data['test_rows']:,} rows; {_span(summary['test_interval'])}".rstrip("; ")),
+        (
+            "test",
+            number(test),
+            f"{data['test_rows']:,} rows; {interval_text(summary['test_interval'])}".rstrip("; "),
+        ),
         ("untuned, test", number(untuned), ""),
     ]
     if None not in (test, untuned):
-        rows.append(("gain", number(test - untuned), _span(summary["gain_interval"])))
+        rows.append(("gain", number(test - untuned), interval_text(summary["gain_interval"])))
     yield from aligned(rows[paper:])
 
 
-def _binary(summary: Mapping[str, Any]) -> Iterator[str]:
+def binary_lines(summary: Mapping[str, Any]) -> Iterator[str]:
     if not (binary := summary.get("binary")):
         return
     yield f"On the test split, with {binary['positive_class']!r} as the positive class"
@@ -99,3 +124,24 @@ def _confusion(summary: Mapping[str, Any]) -> Iterator[str]:
             for label, row in zip(classes, summary["confusion_matrix"], strict=True)
         ]
         yield from aligned([["", *classes], *rows], right_from=1)
+
+
+def effect_rows(summary: Mapping[str, Any], most_pairs: int | None) -> list[tuple[str, ...]]:
+    def row(name: str, found: Mapping[str, Any], remark: str) -> tuple[str, ...]:
+        low, high = found["interval"]
+        return (
+            name,
+            number(found["size"]),
+            f"{number(low)} to {number(high)}",
+            remark if low > 0 else "unclear",
+        )
+
+    rows = [row(one["parameter"], one, f"best: {one['best']}") for one in summary["effects"]]
+    pairs = summary["interactions"][:most_pairs]
+    return rows + [row(" x ".join(one["parameters"]), one, "they interact") for one in pairs]
+
+
+def _effects(summary: Mapping[str, Any]) -> Iterator[str]:
+    if summary["effects"]:
+        yield "Effects on the validation score (best level less worst, with 95% interval)"
+        yield from aligned(effect_rows(summary, _SHOWN_INTERACTIONS))

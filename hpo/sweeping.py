@@ -9,6 +9,7 @@ from cagen_py import InputError
 
 from .conclusion import Summary, conclude
 from .data.sources import Data
+from .effects import estimate_effects
 from .learners import builtin
 from .presets import PAPER
 from .space_readers import SpaceSource, load_space
@@ -51,5 +52,6 @@ def sweep(
     settings = {"strategy": strategy, "runs": runs, "space": digest([one.params for one in candidates])}
     with study.open("sweep", settings) as evaluator:
         trials = evaluator.evaluate(candidates, strategy)
-        details = {"strategy": strategy, "strength": strength, "rows": len(rows), "runs": runs}
-        return conclude(study, evaluator, trials, details | {"grid_size": searched.grid_size})
+        details: Summary = {"strategy": strategy, "strength": strength, "rows": len(rows), "runs": runs}
+        details |= {"grid_size": searched.grid_size, **estimate_effects(searched, trials)}
+        return conclude(study, evaluator, trials, details)

@@ -24,6 +24,8 @@ class Outcome:
     fit_seconds: float = 0.0
     score_seconds: float = 0.0
     error: str | None = None
+    # Its binning, by name, and the seconds that it saved if an earlier fit had done that.
+    setup: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,13 @@ def training_seconds(trials: Iterable[Trial]) -> float:
 
 
 def best_trial(trials: Sequence[Trial]) -> Trial:
-    """Return the complete trial with the best score; among equals, the first."""
+    """Return the complete trial with the best score; among equals, by a race's second score, or the first."""
     complete = [trial for trial in trials if trial.state == "complete"]
     if not complete:
         cause = next((trial.error for trial in trials if trial.error), "there was no time to finish one")
         raise InputError(f"all {len(trials)} trials failed; the first cause: {cause}")
-    return max(complete, key=lambda trial: (trial.score, trial.race.get("guide", 0), -trial.number))
+    return max(complete, key=lambda trial: (trial.score, _smooth_score(trial)))
+
+
+def _smooth_score(trial: Trial) -> float:
+    return float([[0], *trial.race.get("marks", {}).values()][-1][-1])

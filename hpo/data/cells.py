@@ -18,8 +18,14 @@ Column = NDArray[Any] | pd.Categorical
 
 MISSING = pa.array(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"])
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_SYMBOLS = "^[$€£¥] ?|[ \u00a0\u202f]?[$€£¥%]$"
-_GROUPED = "^[+-]?[1-9]\\d{{0,2}}([{thousands} '\u2019\u00a0\u202f]\\d{{3}})+([{decimal}]\\d*)?$"
+_RESPELLINGS = (
+    ("\u2212", "-"),
+    ("^(-?)[$€£¥] ?| ?[$€£¥%]$", r"\1"),
+    (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),  # Accountants' negatives.
+    ("^true$", "1"),
+    ("^false$", "0"),
+)
+_GROUPED = "^[+-]?[1-9]\\d{{0,2}}([{thousands} '\u2019]\\d{{3}})+([{decimal}]\\d*)?$"
 
 
 def as_numbers(text: pa.Array) -> pa.Array | None:
@@ -111,8 +117,8 @@ def read_numbers(column: pd.Categorical, name: str, separator: str = ",") -> Rea
     words = pa.table({"words": column.categories.astype("str")})["words"]
     values = np.full(len(counts), np.nan)
     likely = pc.match_substring_regex(words, r"(?i)^([^a-df-z]+|true|false|[+-]?inf(inity)?)$").to_numpy()
-    words = pc.replace_substring(pc.utf8_lower(words.filter(likely)), "\u2212", "-")
-    for pattern, replacement in ((_SYMBOLS, ""), ("^true$", "1"), ("^false$", "0"), (r"^\((.*)\)$", r"-\1")):
+    words = pc.utf8_normalize(pc.utf8_lower(words.filter(likely)), "NFKC")
+    for pattern, replacement in _RESPELLINGS:
         words = pc.replace_substring_regex(words, pattern, replacement)
     point, comma = _parse(words, ",", "."), _parse(words, ".", ",")
     lead = counts[likely] @ (np.isnan(comma).astype(int) - np.isnan(point))

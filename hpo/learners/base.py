@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+import time
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from numbers import Integral
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, Self, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.utils import ClassifierTags, RegressorTags
+from sklearn.utils import ClassifierTags, RegressorTags, _safe_indexing
 
 from cagen_py import InputError, suggestion
 
@@ -21,11 +23,19 @@ Predictor = Callable[[Any], Output]
 T = TypeVar("T")
 
 SIZE = "n_estimators"
+BOOSTING_USUAL = {
+    "subsample": (0.7, 0.95),
+    "colsample_bytree": (0.35, 0.8),
+    "reg_alpha": (0.0, 0.2),
+    "reg_lambda": (0.0, 3.0),
+}
 _CACHED_CELLS = 200_000_000
 
 
 def identity(value: Any) -> str:
     """Return text that is equal only for interchangeable values: `1`, `1.0` and `True` all differ."""
+    if type(value) in (int, float, str):
+        return repr(value)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, dict):
@@ -41,6 +51,20 @@ def is_count(value: object, least: int = 1) -> TypeGuard[int]:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
 
+def row_count(value: Any) -> int | None:
+    if getattr(value, "shape", ()):
+        return int(value.shape[0])
+    return len(value) if isinstance(value, list | tuple) else None
+
+
+def take_rows(params: Params, rows: Any, count: int | None) -> Params:
+    """Return the parameters, those with a value for each of `count` rows cut down to these rows."""
+    return {
+        name: _safe_indexing(value, rows) if count and row_count(value) == count else value
+        for name, value in params.items()
+    }
+
+
 @dataclass
 class FoldData:
     """One fold's prepared rows, and what learners have built from them."""
@@ -52,16 +76,29 @@ class FoldData:
     classes: NDArray[Any] | None
     fit_params: Params = field(default_factory=dict)
     _built: threading.local = field(default_factory=threading.local, init=False)
+    _latest: threading.local = field(default_factory=threading.local, init=False)
 
     def reuse(self, key: object, build: Callable[[], T]) -> T:
         """Return what `build` made for this key earlier. Threads do not share; old entries make room."""
-        built: dict[str, T] = vars(self._built)
-        name = identity(key)
-        built[name] = built.pop(name) if name in built else build()
+        built: dict[str, tuple[T, float]] = vars(self._built)
+        name, start = identity(key), time.perf_counter()
+        self._latest.setup = {name: built[name][1] if name in built else 0.0}
+        built[name] = built.pop(name) if name in built else (build(), time.perf_counter() - start)
         cells = int(np.prod(getattr(self.train_x, "shape", len(built))))
         if len(built) > min(32, 1 + _CACHED_CELLS // max(1, cells)):
             del built[next(iter(built))]
-        return built[name]
+        return built[name][0]
+
+    def latest_setup(self) -> dict[str, float]:
+        """Return the key that this thread last asked `reuse` for, and the seconds that reusing saved."""
+        return dict(getattr(self._latest, "setup", {}))
+
+    def sample(self) -> FoldData:
+        """Return the fold with a random quarter of its training rows."""
+        count = row_count(self.train_x) or 0
+        rows = np.sort(np.random.default_rng(0).permutation(count)[: count // 4])
+        train = take_rows({"train_x": self.train_x, "train_y": self.train_y}, rows, count)
+        return replace(self, **train, fit_params=take_rows(self.fit_params, rows, count))
 
     def encoded(self, labels: Any) -> NDArray[Any]:
         return np.asarray(labels if self.classes is None else np.searchsorted(self.classes, labels))
@@ -99,9 +136,14 @@ class Learner:
 
     size_name: str | None = None  # The parameter that counts trees, if smaller models are prefixes.
     rate_name: str | None = None  # A booster's learning rate.
+    usual: Mapping[str, tuple[float, float]] = MappingProxyType({})  # Where the best values tend to lie.
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
+
+    def default(self, name: str) -> Any:
+        """Return the value that the library uses for a parameter that is not set."""
+        return self.estimator.get_params().get(name)
 
     def plan(self, params: Params, rows: int) -> Plan:
         """Return a candidate's plan for folds of up to `rows` rows. Equivalent candidates get equal plans."""
@@ -149,10 +191,6 @@ class Builtin(Learner):
     def load(cls, saved: bytes, classes: int) -> Predictor:
         """Return the predictor of an exported model."""
         raise NotImplementedError
-
-    def default(self, name: str) -> Any:
-        """Return the value that the library uses for a parameter that is not set."""
-        return self.defaults.get(name)
 
     def names(self) -> Collection[str]:
         return self.defaults

@@ -13,6 +13,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from ..workers import checkpoint, core_budget
 from .base import (
+    BOOSTING_USUAL,
     SIZE,
     Builtin,
     FoldData,
@@ -50,6 +51,16 @@ def _spellings() -> dict[str, str]:
     return spellings
 
 
+class _Dataset(lightgbm.Dataset):
+    """Binning a Sequence would drop `n_jobs` and reset LightGBM's thread count.
+
+    That count is one for the whole process, and a change while another thread bins its rows is a crash.
+    """
+
+    def get_params(self) -> Params:
+        return super().get_params() | {"n_jobs": (self.params or {})["n_jobs"]}
+
+
 class _Predictions(Predictions):
     booster: lightgbm.Booster
 
@@ -73,11 +84,9 @@ class _Training(Training):
         data, weight = self.data, self.data.fit_params.get("sample_weight")
         if class_weight is not None:
             weight = compute_sample_weight(class_weight, data.train_y) * (1 if weight is None else weight)
-        train = lightgbm.Dataset(data.train_x, data.encoded(data.train_y), weight=weight, params=params)
+        train = _Dataset(data.train_x, data.encoded(data.train_y), weight=weight, params=params)
         train.construct()
-        # A booster takes up its data's settings, and would take this candidate's for the next one's.
-        train.params = {name: value for name, value in params.items() if name != "min_child_samples"}
-        valid = train.create_valid(data.valid_x, np.zeros(len(data.valid_y)), params=params)
+        valid = _Dataset(data.valid_x, np.zeros(len(data.valid_y)), reference=train, params=params)
         return train, valid.construct()
 
     def grow(self, size: int) -> None:
@@ -110,6 +119,7 @@ class _Training(Training):
 class LightGBM(Builtin):
     library, suffix = "lightgbm", ".txt"
     size_name, rate_name = SIZE, "learning_rate"
+    usual = BOOSTING_USUAL | {"num_leaves": (8, 100), "min_child_samples": (3, 15)}
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:

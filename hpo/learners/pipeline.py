@@ -59,7 +59,12 @@ class _Pipeline(Learner):
         super().__init__(pipeline)
         self.inner, self.prefix = inner, prefix
         self.size_name = inner.size_name and prefix + inner.size_name
+        self.usual = {prefix + name: span for name, span in inner.usual.items()}
         self.rate_name = inner.rate_name and prefix + inner.rate_name
+
+    def default(self, name: str) -> Any:
+        is_last = name.startswith(self.prefix)
+        return self.inner.default(name.removeprefix(self.prefix)) if is_last else super().default(name)
 
     def plan(self, params: Params, rows: int) -> Plan:
         earlier, last = _divide(params, self.prefix)

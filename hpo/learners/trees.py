@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from ..workers import checkpoint
 from .base import SIZE, Builtin, FoldData, Output, Params, Plan, Predictions, Predictor, Training, is_count
 
 _TREES_PER_STEP = 100
+_FOREST_USUAL = {"max_depth": (16, math.inf), "min_samples_leaf": (1, 3), "max_samples": (0.7, 1.0)}
 _TREE_TYPE = "sklearn.tree._tree.Tree"
 
 
@@ -168,6 +170,7 @@ def _check_nodes(tree: Any, features: int) -> None:
 
 class Forest(Tree):
     size_name = SIZE
+    usual = _FOREST_USUAL
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:

@@ -9,6 +9,7 @@ import xgboost
 
 from ..workers import checkpoint
 from .base import (
+    BOOSTING_USUAL,
     SIZE,
     Builtin,
     FoldData,
@@ -87,7 +88,9 @@ class _Training(Training):
     def _output(self, x: Any) -> Output:
         # The booster remembers its predictions for `valid`, and only adds the new trees.
         matrix = self.valid if x is self.data.valid_x else xgboost.DMatrix(x, **self.options)
-        return both_classes(self.booster.predict(matrix), self.data.classes is not None)
+        return both_classes(
+            self.booster.predict(matrix, validate_features=False), self.data.classes is not None
+        )
 
     def model(self) -> Predictions:
         return Predictions(self._output, self.data.classes)
@@ -99,6 +102,7 @@ class _Training(Training):
 class XGBoost(Builtin):
     library, suffix = "xgboost", ".ubj"
     size_name, rate_name = SIZE, "learning_rate"
+    usual = BOOSTING_USUAL | {"max_depth": (4, 9), "min_child_weight": (0.1, 1.0)}
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:

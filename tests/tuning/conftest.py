@@ -46,6 +46,6 @@ def command(monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["hpo", *map(str, arguments)])
         with pytest.raises(SystemExit) as stopped:
             main()
-        return (stopped.value.code, *capsys.readouterr())
+        return (stopped.value.code or 0, *capsys.readouterr())
 
     return run

@@ -1,0 +1,98 @@
+"""A covering array as an Optuna sampler."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from optuna import Study
+from optuna.distributions import BaseDistribution, CategoricalDistribution
+from optuna.samplers import BaseSampler, TPESampler
+from optuna.trial import FrozenTrial, TrialState
+
+from .learners.base import Params
+from .space import Constraint
+from .space_readers import LEVELS, grid_spaces
+
+
+class CoveringArraySampler(BaseSampler):
+    """Run a covering array's rows first, and leave the later trials to another sampler.
+
+    `search_space` maps names to lists of values or SciPy distributions. `then` (by default TPE) also
+    samples any parameter that is not in it; the constraints bind the array's rows only.
+
+    Trial n takes row n, so workers that share a study need no coordination. A row whose trial failed, was
+    killed or was given other values by `enqueue_trial` is taken up again after the last row, once.
+    """
+
+    def __init__(
+        self,
+        search_space: Mapping[str, Any],
+        *,
+        strength: int = 2,
+        constraints: Sequence[Constraint] = (),
+        seed: int = 0,
+        then: BaseSampler | None = None,
+    ) -> None:
+        (space,) = grid_spaces(search_space, constraints, LEVELS)
+        self.rows: list[Params] = [
+            one.params for one in space.candidates(space.array(strength, seed), 1, seed)
+        ]
+        self._then = TPESampler(seed=seed) if then is None else then
+        self._assigned: dict[tuple[str, int], Params] = {}
+
+    def before_trial(self, study: Study, trial: FrozenTrial) -> None:
+        self._then.before_trial(study, trial)
+        row = self.rows[trial.number] if trial.number < len(self.rows) else self._lost_row(study, trial)
+        self._assigned[study.study_name, trial.number] = row
+
+    def _lost_row(self, study: Study, trial: FrozenTrial) -> Params:
+        """Return a row that still has no result, if there is one."""
+        if trial.number >= 2 * len(self.rows):
+            return {}
+        trials = study.get_trials(deepcopy=False)
+        # A killed trial stays "running" for ever, so only this sampler's own running trials are believed.
+        taken = [self._row(study, one) for one in trials if one.state == TrialState.RUNNING]
+        for row in self.rows:
+            states = [one.state for one in trials if one.params and _agree(row, one.params)]
+            scored = TrialState.COMPLETE in states or TrialState.PRUNED in states
+            if not scored and len(states) < 2 and row not in taken:
+                return row
+        return {}
+
+    def _row(self, study: Study, trial: FrozenTrial) -> Params:
+        return self._assigned.get((study.study_name, trial.number), {})
+
+    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
+        return {} if self._row(study, trial) else self._then.infer_relative_search_space(study, trial)
+
+    def sample_relative(
+        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        return self._then.sample_relative(study, trial, search_space) if search_space else {}
+
+    def sample_independent(
+        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
+    ) -> Any:
+        row = self._row(study, trial)
+        if param_name not in row:
+            return self._then.sample_independent(study, trial, param_name, param_distribution)
+        value, bounds = row[param_name], vars(param_distribution)
+        if (
+            not isinstance(param_distribution, CategoricalDistribution)
+            and not bounds["low"] <= value <= bounds["high"]
+        ):
+            raise ValueError(f"{param_name}={value!r} from the search space is outside {param_distribution}")
+        return value
+
+    def after_trial(
+        self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
+    ) -> None:
+        self._then.after_trial(study, trial, state, values)
+
+    def reseed_rng(self) -> None:
+        self._then.reseed_rng()
+
+
+def _agree(row: Params, params: Params) -> bool:
+    return all(row.get(name, value) == value for name, value in params.items())

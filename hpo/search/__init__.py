@@ -1,0 +1,1 @@
+"""The adaptive search: a covering array, then candidates chosen by a surrogate, all of them raced."""

@@ -1,0 +1,98 @@
+"""A parameter as an axis of about a hundred values, so that a candidate is a row of indices."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..domains import Choice, Domain, is_number
+from ..learners.base import identity
+from ..space import Parameter
+
+_STEPS = 96
+_MAX_LISTED = 1000
+
+
+class Axis:
+    """`places` run from 0 to 1 in step with the chance of drawing each value, so a log range is spaced evenly."""
+
+    def __init__(self, parameter: Parameter, usual: tuple[float, float] | None = None) -> None:
+        self.name = parameter.name
+        values: dict[str, Any] = {}
+        levels: dict[str, int] = {}
+        weights: dict[str, float] = defaultdict(float)
+        steps = max(8, _STEPS // len(parameter.levels))
+        for number, level in enumerate(parameter.levels):
+            few = isinstance(level, Choice) and len(level.values) <= _MAX_LISTED
+            drawn = (
+                level.probes(_MAX_LISTED) if few else [level.at(step / (steps - 1)) for step in range(steps)]
+            )
+            for value in drawn:
+                values.setdefault(key := identity(value), value)
+                levels.setdefault(key, number)
+                weights[key] += 1 / len(drawn)
+        numbers = [value for value in values.values() if is_number(value)]
+        # None among whole numbers means no limit, as in max_depth.
+        self.ordered = len(numbers) > 1 and all(
+            is_number(value) or value is None for value in values.values()
+        )
+        keys = sorted(values, key=lambda key: _magnitude(values[key])) if self.ordered else list(values)
+        self.values = [values[key] for key in keys]
+        self._levels = [levels[key] for key in keys]
+        self._magnitudes = np.array([min(_magnitude(v), 1e300) for v in self.values if self.ordered])
+        mass = np.array([weights[key] for key in keys]) / len(parameter.levels)
+        self._ends = np.cumsum(mass)
+        self.places = self._ends - mass / 2
+        self._indices = {key: index for index, key in enumerate(keys)}
+        self.oddness = np.zeros(len(keys))  # How far each value is from where the best ones tend to lie.
+        if usual and self.ordered:
+            low, high = (self.places[self.locate(end)] for end in usual)
+            self.oddness = np.abs(self.places - np.clip(self.places, low, high))
+
+    def at(self, places: Any) -> Any:
+        """Return the indices of the values at these places."""
+        return np.minimum(np.searchsorted(self._ends, places), len(self.values) - 1)
+
+    def locate(self, value: Any) -> int:
+        """Return the index of a value, of the nearest number, or -1 for a category that is not on the axis."""
+        if (index := self._indices.get(identity(value))) is not None:
+            return index
+        if not self.ordered:
+            return -1
+        if not is_number(value) and value is not None:
+            return len(self.values) // 2
+        target = min(_magnitude(value), self._magnitudes[-1])
+        return int(np.abs(self._magnitudes - target).argmin())
+
+    def level_of(self, value: Any) -> int:
+        return self._levels[self.locate(value)]
+
+    def features(self, indices: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Return columns in which distance means difference: one place, or an indicator for each category."""
+        if self.ordered:
+            return np.asarray(self.places[indices, None])
+        return np.asarray((indices[:, None] == np.arange(len(self.values))) * 0.5)
+
+    def likeliest(self, level: Domain) -> Domain:
+        """Return the least odd part of a level."""
+        indices = np.unique([self.locate(value) for value in level.probes(_STEPS // 3)])
+        oddness = self.oddness[indices]
+        return (
+            Choice([self.values[i] for i in indices[oddness <= np.quantile(oddness, 0.25)]])
+            if oddness.any()
+            else level
+        )
+
+    def bands(self, count: int, start: float = 0.0) -> list[Choice]:
+        """Return the ordered values from the place `start` on, as up to `count` levels of about equal chance."""
+        first = int(self.at(start))
+        band = np.minimum(((self.places[first:] - start) / (1 - start) * count).astype(int), count - 1)
+        return [Choice([self.values[first + i] for i in np.flatnonzero(band == b)]) for b in np.unique(band)]
+
+
+def _magnitude(value: Any) -> float:
+    return math.inf if value is None else float(value)

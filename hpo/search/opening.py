@@ -1,0 +1,40 @@
+"""The search's first candidates: the library's defaults, then a covering array."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..domains import Choice
+from ..space import Space
+from ..trials import Candidate
+from .axes import Axis
+from .rates import Rates
+
+
+def opening_array(
+    space: Space, axes: Mapping[str, Axis], size: str | None, rates: Rates | None, room: int, seed: int
+) -> tuple[list[Candidate], bool]:
+    """Return the rows of a pairwise array, and whether levels were merged to fit it into `room` rows."""
+    recut: dict[str, list[Choice]] = {}
+    if size:  # Every size is read off one curve.
+        recut[size] = [Choice(axes[size].values)]
+    if rates and any(one.is_whole and one.name == rates.axis.name for one in space.parameters):
+        recut[rates.axis.name] = rates.opening_levels()
+    merged = False
+    for most in (None, 3, 2):
+        if most:
+            bands = {
+                parameter.name: axes[parameter.name].bands(most)
+                for parameter in space.parameters
+                if axes[parameter.name].ordered and len(recut.get(parameter.name, parameter.levels)) > most
+            }
+            recut, merged = recut | bands, merged or bool(bands)
+        cut = space.with_levels(recut)
+        # The greedy algorithm alone: shrinking the array would take longer than the trials that it saves.
+        rows = cut.array(space.strength or 2, seed, algorithm="fipog")
+        if len(rows) <= room:
+            break
+    if not space.constraints:  # A constraint might need the part of a level that this leaves out.
+        drawn = [one for one in cut.parameters if one.is_drawn and axes[one.name].oddness.any()]
+        cut = cut.with_levels({one.name: list(map(axes[one.name].likeliest, one.levels)) for one in drawn})
+    return cut.candidates(rows, 1, seed), merged

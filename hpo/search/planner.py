@@ -1,0 +1,152 @@
+"""Which candidate comes next. Each choice is a function of the seed, its number and earlier trials alone."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..learners.base import Params
+from .axes import Axis
+from .surrogate import Floats, Surrogate, expected_improvement, fit_scales
+
+Points = NDArray[np.intp]  # A row of axis indices for each candidate.
+
+_MAX_OBSERVED = 150
+_REFIT_EVERY = 5
+_MAX_LISTED = 100_000
+_PRIOR_WEIGHT = 2  # Standard deviations lost by a value a whole axis away from the usual ones.
+_REACH = 0.3
+
+
+class Evidence(NamedTuple):
+    points: Points
+    scores: Floats  # Two for each trial, as in `stages`; NaN if it failed.
+    doubts: Floats  # How much of each is extrapolated.
+
+    def only(self, rows: slice | Points) -> Evidence:
+        return Evidence(self.points[rows], self.scores[rows], self.doubts[rows])
+
+    def targets(self) -> tuple[Floats, Floats]:
+        """Return standardised targets, and how far off each may be.
+
+        On their scale the gaps among good trials count, and disasters do not swamp them.
+        """
+        gaps = np.nanmax(self.scores, axis=0) - self.scores
+        scale = np.array([np.nanmedian(column) or np.nanmax(column) or 1.0 for column in gaps.T])
+        gaps = np.where(np.isnan(gaps), np.nanmax(gaps, axis=0) + scale, gaps)
+        targets = -np.log1p(gaps / scale).mean(axis=1)
+        errors = np.log1p(self.doubts / 2 / (gaps + scale)).mean(axis=1)
+        unit = targets.std() or 1.0
+        return (targets - targets.mean()) / unit, errors / unit
+
+
+class Planner:
+    def __init__(self, axes: Sequence[Axis], seed: int) -> None:
+        self.axes, self.seed = axes, seed
+        widths = np.array([1 if axis.ordered else len(axis.values) for axis in axes], dtype=int)
+        self._owners = np.repeat(np.arange(len(axes)), widths)
+        self._scales: tuple[bytes, Floats] | None = None
+
+    def locate(self, params: Params) -> list[int]:
+        return [axis.locate(params.get(axis.name)) for axis in self.axes]
+
+    def prior(self, points: Points) -> Floats:
+        """Return the targets expected before any trial."""
+        oddness = (axis.oddness[column] for axis, column in zip(self.axes, points.T, strict=True))
+        return -_PRIOR_WEIGHT * sum(oddness, np.zeros(len(points)))
+
+    def ranked(
+        self, number: int, evidence: Evidence, running: Points, fixed: Mapping[str, int], cautious: bool
+    ) -> Iterator[Params]:
+        """Yield candidates, the most promising first, and in the end any at all.
+
+        The promising ones have the values `fixed`. If `cautious`, uncertainty counts against them.
+        """
+        rng = np.random.default_rng([self.seed, number])
+        counts = [len(axis.values) for axis in self.axes]
+
+        def pools() -> Iterator[Iterable[Sequence[int]]]:
+            if np.isfinite(evidence.scores).any():
+                yield self._promising(evidence, running, fixed, cautious, rng).tolist()
+            yield self._random(2000, rng).tolist()
+            if math.prod(counts) <= _MAX_LISTED:
+                yield itertools.product(*map(range, counts))
+
+        offered = set()
+        for point in map(tuple, itertools.chain.from_iterable(pools() if self.axes else ())):
+            if point not in offered:
+                offered.add(point)
+                yield {axis.name: axis.values[index] for axis, index in zip(self.axes, point, strict=True)}
+
+    def _features(self, points: Points) -> Floats:
+        return np.hstack([axis.features(column) for axis, column in zip(self.axes, points.T, strict=True)])
+
+    def _promising(
+        self,
+        evidence: Evidence,
+        running: Points,
+        fixed: Mapping[str, int],
+        cautious: bool,
+        rng: np.random.Generator,
+    ) -> Points:
+        if (count := len(evidence.points)) > _MAX_OBSERVED:
+            best = np.argsort(-evidence.targets()[0], kind="stable")[: _MAX_OBSERVED // 2]
+            evidence = evidence.only(np.union1d(best, np.arange(count - _MAX_OBSERVED // 2, count)))
+        surrogate = Surrogate(
+            *self._observations(evidence), self._features(running), self._owners, self._fit(evidence)
+        )
+
+        def pinned(pool: Points) -> Points:
+            for column, axis in enumerate(self.axes):
+                pool[:, column] = fixed.get(axis.name, pool[:, column])
+            return pool
+
+        def predict(pool: Points) -> tuple[Floats, Floats]:
+            mean, deviation = surrogate.predict(self._features(pool))
+            return mean + self.prior(pool), deviation
+
+        tried = pinned(evidence.points.copy())
+        expected = predict(tried)[0]
+
+        def by_merit(pool: Points) -> Points:
+            mean, deviation = predict(pinned(pool))
+            merit = (
+                mean - deviation / 2 if cautious else expected_improvement(mean, deviation, expected.max())
+            )
+            return pool[np.argsort(-merit, kind="stable")]
+
+        leaders = tried[np.argsort(-expected, kind="stable")[:4]]
+        pool = by_merit(np.vstack((self._near(leaders, 250, _REACH, rng), self._random(30, rng))))
+        return by_merit(np.vstack((pool, self._near(pool[:4], 100, _REACH / 2, rng))))
+
+    def _observations(self, evidence: Evidence) -> tuple[Floats, Floats, Floats]:
+        targets, errors = evidence.targets()
+        return self._features(evidence.points), targets - self.prior(evidence.points), errors
+
+    def _fit(self, evidence: Evidence) -> Floats:
+        """Fit the surrogate's scales to whole rounds only: that is seldom, and a resumed run agrees."""
+        rounds = evidence.only(slice(len(evidence.points) // _REFIT_EVERY * _REFIT_EVERY))
+        evidence = rounds if np.isfinite(rounds.scores).any() else evidence
+        key = b"".join(part.tobytes() for part in evidence)
+        if self._scales is None or self._scales[0] != key:
+            self._scales = key, fit_scales(*self._observations(evidence), self._owners)
+        return self._scales[1]
+
+    def _random(self, count: int, rng: np.random.Generator) -> Points:
+        return np.column_stack([axis.at(rng.random(count)) for axis in self.axes])
+
+    def _near(self, centres: Points, count: int, reach: float, rng: np.random.Generator) -> Points:
+        pool = centres[rng.integers(len(centres), size=count)]
+        for axis, column in zip(self.axes, pool.T, strict=True):
+            if axis.ordered:
+                step = rng.normal(scale=max(reach, 0.7 / len(axis.values)), size=count)
+                moved, chance = axis.at(axis.places[column] + step), min(0.7, 6 / len(self.axes))
+            else:
+                moved, chance = axis.at(rng.random(count)), 0.25
+            column[:] = np.where((rng.random(count) < chance) | (column < 0), moved, column)
+        return pool

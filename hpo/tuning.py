@@ -1,0 +1,93 @@
+"""`hpo tune`: a covering array, then guided rounds, with every candidate raced."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from cagen_py import InputError
+
+from .conclusion import Summary, conclude
+from .data.sources import Data
+from .effects import estimate_effects
+from .evaluator import Evaluator
+from .learners import builtin
+from .learners.base import SIZE, is_count
+from .presets import WIDE
+from .search.rounds import SEARCH_LEVELS, Search
+from .space import Space
+from .space_readers import SpaceSource, load_space
+from .study import Options, Study, digest
+
+BUDGET = 60
+
+
+def tune(
+    model: str,
+    data: Data | None = None,
+    target: str | None = None,
+    *,
+    budget: int | None = None,
+    seconds: float | None = None,
+    space: SpaceSource | None = None,
+    **options: Any,
+) -> Summary:
+    """Search until `budget` candidates are tried or `seconds` have passed, and return what `--json` prints."""
+    builtin(model)
+    chosen = Options(data, target, **options)
+    if budget is not None and not is_count(budget):
+        raise InputError(f"--budget must be a whole number of at least 1, not {budget}")
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise InputError(f"--time must be a number of seconds above 0, not {seconds}")
+    budget = BUDGET if budget is None and seconds is None else budget
+    searched = tuning_space(model, space)
+
+    study = Study(model, chosen)
+    check_names(study, searched)
+    settings = {"budget": budget, "time": seconds, "space": space_digest(searched)}
+    with study.open("tune", settings) as evaluator:
+        search = tuning_search(study, searched, evaluator, budget)
+        finished = evaluator.store and evaluator.store.get("summary")
+        trials = search.run(0 if finished else seconds)
+        for text in search.notes():
+            study.note(text)
+        details = {
+            "strategy": search.strategy,
+            "rows": sum(trial.race["kind"] == "array" for trial in trials),
+            "stopped": sum(trial.state == "stopped" for trial in trials),
+        }
+        return conclude(study, evaluator, trials, details | estimate_effects(searched, trials))
+
+
+def check_names(study: Study, space: Space) -> None:
+    """Refuse a misspelt name before a folder is made."""
+    for parameter in space.parameters:
+        if SIZE in study.spell({parameter.name: parameter.levels[0].at(0)}).keys() - {parameter.name}:
+            raise InputError(f"in the space, call {parameter.name!r} by its other name, {SIZE!r}")
+
+
+def space_digest(space: Space) -> str:
+    levels = {one.name: [level.probes(9) for level in one.levels] for one in space.parameters}
+    rules = [getattr(constraint, "__qualname__", constraint) for constraint in space.constraints]
+    return digest([levels, rules, space.strength])
+
+
+def tuning_space(model: str, source: SpaceSource | None) -> Space:
+    """Return the space to tune. A booster's always has a number of trees for its curve to choose."""
+    space = load_space(WIDE[model] if source is None else source, SEARCH_LEVELS)
+    if builtin(model).rate_name and SIZE not in space.names:
+        space = space.with_parameters(load_space({SIZE: WIDE[model][SIZE]}, 1).parameters)
+    return space
+
+
+def tuning_search(
+    study: Study,
+    space: Space,
+    evaluator: Evaluator,
+    budget: int | None,
+    seed: int | None = None,
+    strategy: str = "tune",
+) -> Search:
+    """Return a study's search, ready to run. Several may share an evaluator, each under its own `strategy`."""
+    seed = study.options.seed if seed is None else seed
+    return Search(space, evaluator, spell=study.spell, budget=budget, seed=seed, strategy=strategy)

@@ -1,0 +1,53 @@
+import itertools
+
+import pytest
+
+import hpo
+
+optuna = pytest.importorskip("optuna")
+
+SPACE = {"a": [1, 5, 9], "b": ["x", "y", None]}
+
+
+def objective(trial):
+    trial.set_user_attr(
+        "row", repr([trial.suggest_int("a", 1, 9), trial.suggest_categorical("b", SPACE["b"])])
+    )
+    return trial.suggest_float("free", 0, 1)
+
+
+def rows_run(study):
+    return [trial.user_attrs["row"] for trial in study.get_trials(states=[optuna.trial.TrialState.COMPLETE])]
+
+
+def new_study(**options):
+    return optuna.create_study(sampler=hpo.CoveringArraySampler(SPACE), **options)
+
+
+EVERY_PAIR = {repr(list(pair)) for pair in itertools.product(SPACE["a"], SPACE["b"])}
+
+
+def test_the_rows_come_first_even_from_two_threads_and_then_another_sampler_takes_over():
+    study = new_study()
+    study.optimize(objective, n_trials=9, n_jobs=2)
+    assert set(rows_run(study)) == EVERY_PAIR
+    study.optimize(objective, n_trials=12)
+    assert {trial.params["a"] for trial in study.trials} - set(SPACE["a"])
+
+
+def test_rows_lost_to_a_kill_a_failure_or_an_enqueued_trial_are_taken_up_again():
+    storage = optuna.storages.InMemoryStorage()
+    study = new_study(storage=storage, study_name="s")
+    objective(study.ask())
+    objective(failing := study.ask())
+    study.tell(failing, state=optuna.trial.TrialState.FAIL)
+    study.enqueue_trial({"a": 2})
+    resumed = new_study(storage=storage, study_name="s", load_if_exists=True)
+    resumed.optimize(objective, n_trials=10)
+    assert set(rows_run(resumed)) >= EVERY_PAIR
+
+
+def test_a_value_outside_the_objective_s_range_is_an_error():
+    study = optuna.create_study(sampler=hpo.CoveringArraySampler({"a": [50]}))
+    with pytest.raises(ValueError, match="a=50"):
+        study.optimize(objective, n_trials=1)
