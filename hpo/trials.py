@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,14 +47,6 @@ class Trial:
     def seconds(self) -> float:
         """What the trial would have cost one core by itself."""
         return sum(outcome.fit_seconds + outcome.score_seconds for outcome in self.outcomes)
-
-
-def training_seconds(trials: Iterable[Trial]) -> float:
-    """Return what these trials cost one core, sharing fits among themselves but with no others."""
-    longest: dict[str, float] = {}
-    for trial in trials:
-        longest[trial.fit] = max(longest.get(trial.fit, 0.0), trial.seconds)
-    return sum(longest.values())
 
 
 def best_trial(trials: Sequence[Trial]) -> Trial:

@@ -141,6 +141,5 @@ def race(problem: Problem, entry: Entry, bars: Marks) -> Result:
 
 def _charged(outcomes: Sequence[Outcome], best: int) -> Outcome:
     """Return the best outcome, with the cost of the whole curve that it took to find it."""
-    return Outcome(
-        outcomes[best].scores, outcomes[-1].fit_seconds, sum(one.score_seconds for one in outcomes)
-    )
+    scoring = sum(one.score_seconds for one in outcomes)
+    return replace(outcomes[-1], scores=outcomes[best].scores, score_seconds=scoring)

@@ -10,10 +10,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 import hpo
 from cagen_py import InputError
+from hpo.comparison.timing import fit_costs
 from hpo.data.splits import split_table
 from hpo.data.table import load_table
 from hpo.store import open_store
-from hpo.trials import training_seconds
 
 from .conftest import make_frame
 
@@ -109,7 +109,7 @@ def test_runs_draw_afresh_and_repeats_are_fitted_once(frame):
     trials = hpo.read_run("run").trials
     assert {trial.params["max_depth"] for trial in trials} == {1, 2, 3, 9}
     assert (summary["evaluations"], summary["fits"], trials[-1].run) == (24, 4 + 3, 11)
-    assert 0 < training_seconds(trials) < sum(trial.seconds for trial in trials)
+    assert 0 < sum(fit_costs(trials)) < sum(trial.seconds for trial in trials)
 
 
 def test_an_array_file_of_indices_drives_the_paper_s_space(frame):
