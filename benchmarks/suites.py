@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import cagen_py
 
-# Level counts of the four search spaces in ALGorain and Clark's paper, with cAgen's rows at t=2, 3 and 4.
+# The spaces of "Covering Arrays ML HPO for Static Malware Detection", with cAgen's rows at t=2, 3 and 4.
 PAPER_SPACES = {
     "RF": ("3,4,2,2,2,4", (16, 50, 96)),
     "LightGBM": ("2,2,3,2,6", (18, 36, 72)),

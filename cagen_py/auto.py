@@ -110,8 +110,8 @@ class Auto:
                 self._offer(rows)
                 allowance.spend(self._pace.growth_work - before)
 
-        # In all, a default run may take its own allowance or three greedy arrays' worth, whichever is more.
-        self._allowance.spend(min(greedy_work, DEFAULT_WORK - 2 * greedy_work))
+        # However large the job, as much again is left for improving it.
+        self._allowance.spend(min(greedy_work, DEFAULT_WORK - greedy_work))
         if not self._optimal and starts.suit_constructions():
             consider(starts.from_fields(len(self._arrays[0])), self._allowance.share(0.5))
             families = starts.from_family_search(len(self._arrays[0]), self._allowance.share(0.4))
@@ -133,8 +133,10 @@ class Auto:
         ):
             count -= 1
         limits.require_memory(count * search.memory_needed(job), "the local search")
-        rivals = [rows for rows in self._arrays if len(rows) <= 1.15 * len(self._arrays[0])]
-        self._searches = [search.Search(job, filled(job, rivals[i % len(rivals)]), i) for i in range(count)]
+        rivals = [
+            filled(job, rows) for rows in self._arrays[:count] if len(rows) <= 1.15 * len(self._arrays[0])
+        ]
+        self._searches = [search.Search(job, rivals[i % len(rivals)], i) for i in range(count)]
         patience = max(_LEAST_PATIENCE, _PATIENCE_PER_TUPLE * search.tuple_count(job))
         search.expect(allowance.work_left)
         self._searches[0].advance(self.bound, 0)  # Compiles here, where Ctrl-C reaches it.
