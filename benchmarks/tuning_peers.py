@@ -138,7 +138,7 @@ class Objective:
                 total += (tree.predict_proba if self.study.classes else tree.predict)(data.valid_x, False)
             curve.append((-self.study.metric.of(data.valid_y, np.asarray(total / size)), size))
             step(size, curve[-1][0])
-        return min(curve)
+        return curve[-1]
 
 
 def _kinds(space: dict[str, Any]) -> list[tuple[Any, ...]]:

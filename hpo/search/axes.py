@@ -77,6 +77,12 @@ class Axis:
             return np.asarray(self.places[indices, None])
         return np.asarray((indices[:, None] == np.arange(len(self.values))) * 0.5)
 
+    def middle(self, default: Any) -> Any:
+        """Return the middle of the usual values or, if none are known, the value nearest to `default`."""
+        if not self.oddness.any():
+            return self.values[self.locate(default)]
+        return self.values[self.at(np.median(self.places[self.oddness == 0]))]
+
     def likeliest(self, level: Domain) -> Domain:
         """Return the least odd part of a level."""
         indices = np.unique([self.locate(value) for value in level.probes(_STEPS // 3)])

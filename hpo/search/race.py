@@ -123,6 +123,8 @@ def race(problem: Problem, entry: Entry, bars: Marks) -> Result:
                 return Result(reached, [_charged(curve.outcomes, -1)], marks, True, likely.tolist())
 
     steps = [step for step, size in enumerate(curve.sizes) if size in entry.eligible]
+    if not problem.learner.rate_name:
+        steps = steps[-1:]  # A forest only gains from more trees; a smaller one leads by luck.
     sizes = [curve.sizes[step] for step in steps]
     scores, outcomes = [np.array(curve.scores)[steps]], [[curve.outcomes[step] for step in steps]]
     while True:

@@ -15,7 +15,7 @@ from ..trials import Trial
 from .axes import Axis
 
 _ROUND = 6
-_SLOWDOWN = 3.5
+_SLOWDOWN = 5
 # Places on the rate's axis. Scouts start near the top and sink a little each round.
 _ARRAY_FROM, _FIRST_SCOUT, _SINKING, _LAST_SCOUT = 0.8, 0.95, 0.05, 0.5
 _SCOUT_REACH = 30  # Rate times trees. Most curves have flattened by then.
@@ -29,6 +29,11 @@ class Rates:
 
     def opening_levels(self) -> list[Choice]:
         return self.axis.bands(2, start=_ARRAY_FROM)
+
+    def first_slow(self) -> float:
+        return float(
+            self.axis.values[self.axis.locate(self.axis.values[self.axis.at(_FIRST_SCOUT)] / _SLOWDOWN)]
+        )
 
     def scout_trees(self, params: Params, number: int) -> float:
         """Return the most trees that a scout gets. A long search can afford more."""

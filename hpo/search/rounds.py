@@ -26,7 +26,9 @@ from .race import Result, race
 from .rates import Rates
 from .stages import SAMPLE, bars, expected_scores
 
-SEARCH_LEVELS = 3  # Into which a whole range is cut for the array.
+SEARCH_LEVELS = (
+    2  # Into which a whole range is cut. A finer array leaves fewer guided trials, and did no better.
+)
 _LAG = 4
 _UNBUDGETED_ROWS = 60
 
@@ -65,7 +67,7 @@ class Search:
         default = entries.default() if with_defaults else None
         self._defaults_forbidden = with_defaults and default is None
         opening: dict[str, Start] = {}
-        for start in filter(None, [default, *array]):
+        for start in filter(None, [default, self._first_guess(), *array]):
             if start.key not in self._keys:
                 opening.setdefault(start.key, start)
         self._opening = list(opening.values())
@@ -74,6 +76,13 @@ class Search:
         if self._rates and kind != "slow":
             return self._entries.start(kind, params, self._rates.scout_trees(params, number))
         return self._entries.start(kind, params)
+
+    def _first_guess(self) -> Start | None:
+        """Return a booster's usual settings at a low rate: slow to train, hard to beat, and so started early."""
+        if not self._rates:
+            return None
+        params = {name: axis.middle(self._entries.learner.default(name)) for name, axis in self._axes.items()}
+        return self._entries.start("slow", params | {self._rates.axis.name: self._rates.first_slow()})
 
     def _priority(self, start: Start) -> tuple[float, float]:
         """Likely and cheap rows go first: they set the bar that cuts the others short."""
@@ -119,6 +128,8 @@ class Search:
         return [trial for key, trial in sorted(self.evaluator.trials.items()) if key[0] == self.strategy]
 
     def _lag(self, number: int) -> int:
+        if number == 0:
+            return 2  # Until one trial is seen, none can be stopped.
         # Long runs can afford staler news, which lets them use more workers.
         return max(_LAG, number // 16) + _LAG * (self._started[number][0] == "slow")
 
