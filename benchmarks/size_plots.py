@@ -40,7 +40,7 @@ def draw_rows(path: Path, beside_cagen: dict[str, Record], grid: dict[str, Recor
             panels[1].scatter(best, ratios, s=12, color=color, alpha=0.75, label=label)
         title = f"Against the best known, {len(best)} cases"
         panels[1].set(title=title, xlabel="best-known rows", ylabel="rows / best known")
-        panels[1].legend(frameon=False, loc="upper left")
+        panels[1].legend(frameon=False, loc="upper left", handletextpad=0)
     for panel in panels:
         panel.axhline(1, color="gray", linewidth=0.8)
     figure.savefig(path)

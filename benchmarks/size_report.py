@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from . import harness, peers, size_plots, sizes, speed, suites
 from .harness import Record, Results
@@ -48,8 +48,13 @@ def _table(header: str, rows: Iterable[Sequence[object]]) -> str:
     return "\n".join([f"| {header} |", "|" + "---|" * (header.count("|") + 1), *lines])
 
 
+def _is_disproved(record: Record, published: str) -> bool:
+    return bool(record["published"].get(published, math.inf) < record["bound"])
+
+
 def _against(group: Group, published: str) -> list[str]:
-    ratios = [r["rows"] / r["published"][published] for r in group.values() if published in r["published"]]
+    cases = [r for r in group.values() if published in r["published"] and not _is_disproved(r, published)]
+    ratios = [r["rows"] / r["published"][published] for r in cases]
     if not ratios:
         return ["", ""]
     return [f"**{geometric_mean(ratios):.3f}**", f"{sum(ratio > 1 for ratio in ratios)} of {len(ratios)}"]
@@ -71,17 +76,20 @@ def _size_sections(default: Callable[[str], Group], timed: Callable[[str], Group
     )
     if solved := list(default("competition").values()):
         everything = [r for suite in suites.SUITES for r in default(suite).values()]
-        over = [r for r in everything if r["seconds"] > max(1.2, 3 * r["greedy_seconds"])]
+        searched = [r for r in everything if r["rows"] > r["bound"]]
+        over = [r for r in searched if r["seconds"] > max(1.2, 3 * r["greedy_seconds"])]
         yield (
             f"All {len(solved)} competition cases were solved, where cAgen solved "
             f"{sum('cagen' in r['published'] for r in solved)}†; the slowest took "
             f"{max(r['seconds'] for r in solved):.1f} s, and {sum(r['rows'] == r['bound'] for r in solved)} are "
-            f"proven optimal. Of all {len(everything)} default runs, {len(over)} took over both 1.2 s and three "
-            "times the greedy time."
+            f"proven optimal. The {len(searched)} default runs that did not meet their bound took "
+            f"{median(r['seconds'] for r in searched):.2f} s at the median. {len(over)} of them took over both "
+            f"1.2 s and three times the greedy time, {sum(r['cpu_seconds'] < 2.4 for r in over)} of those while "
+            "using under 1.2 s of each core on average."
         )
     cases = {f"{suite} {key}": r for suite in suites.SUITES for key, r in default(suite).items()}
-    if disproved := [key for key, r in cases.items() if r["published"].get("best", math.inf) < r["bound"]]:
-        yield f"Published sizes below our proven bound, which are counted all the same: {', '.join(disproved)}."
+    if disproved := [key for key, r in cases.items() if _is_disproved(r, "best")]:
+        yield f"Left out, because the published size is below our proven bound: {', '.join(disproved)}."
     for suite, title in (
         ("paper", "The tuning paper's spaces"),
         ("cagen-exports", "Arrays exported by cAgen"),

@@ -34,11 +34,12 @@ class Table(NamedTuple):
 
 def records(path: object, text: str, delimiter: str, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
     """Yield each record that is not blank with the number of its last line, after `skip` lines."""
-    lines = (match[0] for match in islice(_LINE.finditer(text), skip, None))
+    line = ""
+    lines = (line := match[0] for match in islice(_LINE.finditer(text), skip, None))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for record in reader:
-            if len(record) > 1 or (record and not record[0].isspace()):
+            if len(record) > 1 or (record and (not record[0].isspace() or '"' in line)):
                 yield skip + reader.line_num, record
     except csv.Error as error:
         raise InputError(f"{path}:{skip + reader.line_num}: {error}; is a quote left open?") from None
@@ -153,7 +154,7 @@ def _json_column(values: list[Any]) -> Column:
 
 def configurations_table(path: object, text: str) -> tuple[list[str], Table] | None:
     """Read ACTS's listing, in which `Configuration #1:` is followed by lines such as `1 = os=linux`."""
-    if not re.search(r"^\s*Configuration #1:", text[:10_000], re.MULTILINE):
+    if not re.search(r"^\s*Configuration #1:\s*^1 = ", text[:10_000], re.MULTILINE):
         return None
     blocks = re.split(r"Configuration #\d+:", text)[1:]
     rows = [dict(re.findall(r"^\d+ = ([^=\r\n]+)=([^\r\n]*)", block, re.MULTILINE)) for block in blocks]

@@ -19,7 +19,7 @@ from .array_cells import Table, configurations_table, delimited_table, json_tabl
 from .array_writer import FREE_CELL, json_cells
 from .errors import InputError, suggestion
 from .files import read_text
-from .model import Model
+from .model import Model, Parameters, as_model
 from .values import FREE, spell, spellings
 
 _CELLS = ("auto", "values", "indices")
@@ -30,7 +30,7 @@ _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")  #
 
 
 def read_array(
-    path: str | os.PathLike[str], model: Model, *, cells: str = "auto", by_position: bool = False
+    path: str | os.PathLike[str], model: Model | Parameters, *, cells: str = "auto", by_position: bool = False
 ) -> NDArray[np.int16]:
     """Return a file's rows as level indices, in the model's column order, with -1 for a free cell.
 
@@ -39,7 +39,7 @@ def read_array(
     """
     if cells not in _CELLS:
         raise InputError(f"cells cannot be {cells!r}{suggestion(str(cells), _CELLS)}")
-    text = read_text(path, limits.MAX_ARRAY_BYTES)
+    model, text = as_model(model), read_text(path, limits.MAX_ARRAY_BYTES)
     # A level list has no names of the user's to match.
     by_position |= all(name == f"p{column}" for column, name in enumerate(model.names))
     reader = _Reader(str(path), model, by_position)
@@ -161,9 +161,9 @@ class _Reader:
         if not starts:
             raise InputError(f"{self.path}: the file has no rows")
         start = max(starts, key=lambda start: start.merit)
-        if self._names_in(start.cells) < len(list(filter(str.strip, start.cells))) and self._is_row(
-            start.cells
-        ):
+        filled = list(filter(str.strip, start.cells))
+        numbers = all(re.fullmatch(r"\s*-?[\d.]+\s*", cell) for cell in filled)  # A bad row, not other names.
+        if self._names_in(start.cells) < len(filled) and (numbers or self._is_row(start.cells)):
             columns, skip = self.columns_named(None, self.path), start.lines_above
         else:
             columns, skip = self.columns_named(start.cells, f"{self.path}:{start.line}"), start.line
@@ -222,7 +222,7 @@ class _Reader:
         if len(faults) == 2 and not any(faults.values()) and readings["values"] != readings["indices"]:
             raise InputError(
                 f"{self.path}: the cells could be values or indices, and the rows would differ; "
-                "say which with --values or --indices"
+                "say which with --cells values or --cells indices"
             )
         rows = np.full((len(self.model.names), len(used[0][1].codes)), FREE, np.int16)
         for (column, found), levels in zip(used, readings[kind], strict=True):

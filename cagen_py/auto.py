@@ -58,7 +58,7 @@ class Auto:
         self._begin_with(rows)
         with self._stoppable():
             self._search()
-        if not (self._searches or self._optimal or self._pace.cancelled):
+        if not (self._searches or self._done or self._pace.cancelled):
             work = search.entry_work(self._job, len(rows))
             if work == np.inf:
                 raise InputError(
@@ -92,8 +92,8 @@ class Auto:
         self._arrays, self.bound = [rows], lower_bound(self._job, rows)
 
     @property
-    def _optimal(self) -> bool:
-        return len(self._arrays[0]) <= self.bound
+    def _done(self) -> bool:
+        return len(self._arrays[0]) <= max(self.bound, len(self._job.fixed))
 
     def _offer(self, rows: Cells) -> None:
         self._arrays = sorted([*self._arrays, rows], key=len)[:_MOST_RIVALS]
@@ -103,7 +103,7 @@ class Auto:
 
         def consider(arrays: Iterator[Cells], allowance: Allowance) -> None:
             """Each array is made on demand, and completing it costs about as much as the greedy one did."""
-            while not self._optimal and allowance.work_left > greedy_work:
+            while not self._done and allowance.work_left > greedy_work:
                 before = self._pace.growth_work
                 if (rows := next(arrays, None)) is None:
                     return
@@ -112,7 +112,7 @@ class Auto:
 
         # However large the job, as much again is left for improving it.
         self._allowance.spend(min(greedy_work, DEFAULT_WORK - greedy_work))
-        if not self._optimal and starts.suit_constructions():
+        if not self._done and starts.suit_constructions():
             consider(starts.from_fields(len(self._arrays[0])), self._allowance.share(0.5))
             families = starts.from_family_search(len(self._arrays[0]), self._allowance.share(0.4))
             consider(families, self._allowance)
@@ -123,7 +123,7 @@ class Auto:
 
     def _search(self) -> None:
         job, allowance = self._job, self._allowance
-        if self._optimal or search.entry_work(job, len(self._arrays[0])) > 0.9 * allowance.work_left:
+        if self._done or search.entry_work(job, len(self._arrays[0])) > 0.9 * allowance.work_left:
             return
         if self._keep_free and allowance.deadline:
             allowance.deadline -= 2e-9 * min(search.entry_work(job, len(self._arrays[0])), DEFAULT_WORK)
@@ -132,7 +132,11 @@ class Auto:
             count > 1 and allowance.deadline and not limits.fits_in_memory(count * search.memory_needed(job))
         ):
             count -= 1
-        limits.require_memory(count * search.memory_needed(job), "the local search")
+        if not limits.fits_in_memory(count * search.memory_needed(job)):
+            warnings.warn(
+                "too little memory is free for the local search, so no rows were removed", stacklevel=2
+            )
+            return
         rivals = [
             filled(job, rows) for rows in self._arrays[:count] if len(rows) <= 1.15 * len(self._arrays[0])
         ]

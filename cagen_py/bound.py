@@ -20,7 +20,7 @@ _MOST_CELLS_READ = 4_000_000
 
 def bound_from_levels(job: Job) -> int:
     """What the columns that no rule reads need by themselves."""
-    bound = max(job.times, len(job.fixed))
+    bound = max(job.times, len(job.distinct))
     constrained = job.model.rulebook.constrained
     for group in job.groups:
         levels = sorted((job.model.levels[c] for c in group.columns if not constrained[c]), reverse=True)
@@ -35,7 +35,7 @@ def bound_from_levels(job: Job) -> int:
 def lower_bound(job: Job, rows: Cells) -> int:
     """Bound the rows, given a sound array: the tuples that it holds are just those that the rules allow."""
     bound = bound_from_levels(job)
-    if job.model.rulebook.constrained.any() or len(job.fixed):
+    if job.model.rulebook.constrained.any() or len(job.distinct):
         for group in job.groups:
             bound = _bound_from_tuples(job, group, rows, bound)
     return bound
@@ -52,8 +52,8 @@ def _bound_from_tuples(job: Job, group: Group, rows: Cells, bound: int) -> int:
             break
         shape = levels[columns].tolist()
         needed = np.where(_tuple_counts(rows[:, columns], shape) > 0, job.times, 0)
-        if len(job.fixed):
-            needed = np.maximum(needed, _tuple_counts(job.fixed[:, columns], shape))
+        if len(job.distinct):
+            needed = np.maximum(needed, _tuple_counts(job.distinct[:, columns], shape))
         for axis, column in enumerate(columns):
             per_level = needed.reshape(math.prod(shape[:axis]), shape[axis], -1).sum(axis=(0, 2))
             bound = max(
@@ -63,8 +63,10 @@ def _bound_from_tuples(job: Job, group: Group, rows: Cells, bound: int) -> int:
 
 
 def _tuple_counts(cells: Cells, shape: list[int]) -> Ints:
-    numbers = np.ravel_multi_index(tuple(cells[(cells != FREE).all(axis=1)].T), shape)
-    return np.bincount(numbers, minlength=math.prod(shape))
+    numbers = np.zeros(len(cells), np.int64)
+    for column, count in zip(cells.T, shape, strict=True):
+        numbers = numbers * count + column
+    return np.bincount(numbers[(cells != FREE).all(axis=1)], minlength=math.prod(shape))
 
 
 def _largest_sets(group: Group, levels: Sequence[int]) -> Iterator[list[int]]:

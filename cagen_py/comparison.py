@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from .errors import InputError
 from .generation import generate
 from .model import Model, Parameters, as_model
 from .pace import Progress
@@ -65,6 +66,8 @@ def compare(
 ) -> Comparison:
     """Verify each named array, and one that `generate` makes with these options."""
     model = as_model(model)
+    if not isinstance(arrays, Mapping):
+        raise InputError("arrays must map a name to each array")
     given = [(name, as_levels(rows, model)) for name, rows in arrays.items()]
     ours = generate(model, strength, lambda_=lambda_, seed=seed, time=time, progress=progress)
     entries = []

@@ -20,6 +20,7 @@ from .model import Constraint, Model, Parameters, as_model
 from .pace import Progress
 from .request import Request
 from .rows import Rows, as_levels, matching_rows
+from .seed_rows import distinct_rows, with_seed_rows
 from .values import FREE
 
 
@@ -49,14 +50,15 @@ def generate(
     request = Request(model, strength, lambda_, seed, time, threads, keep_free, progress)
     for group in request.groups:
         require_room(model.rulebook.possible_levels(), group, request.times)
-    fixed = _fixed_rows(model, as_levels([] if extend is None else extend, model))
+    given = as_levels([] if extend is None else extend, model)
+    rows, distinct = with_seed_rows(model, given), distinct_rows(model, given)
     if impossible := model.impossible_values():
         more = f" and {len(impossible) - 10} more" if len(impossible) > 10 else ""
         warnings.warn(f"the rules never allow {model.describe(impossible[:10])}{more}", stacklevel=2)
-    rows, bounds = fixed.copy(), []
+    bounds = []
     for stage in model.stages():
         takes_part = stage.allows(rows)
-        job = request.job(stage, rows[takes_part])
+        job = request.job(stage, rows[takes_part], distinct)
         if algorithm == "auto":
             solved, bound = request.auto(job).generate()
         else:
@@ -66,7 +68,7 @@ def generate(
         rows[takes_part] = solved[: len(job.fixed)]
         rows = np.concatenate([rows, solved[len(job.fixed) :]]) if len(rows) else solved
         bounds.append(bound)
-    return request.result(rows, bounds, fixed)
+    return CoveringArray(model, rows, request.strength, max(bounds))
 
 
 def shrink(
@@ -88,17 +90,18 @@ def shrink(
     request = Request(model, strength, lambda_, seed, time, threads, keep_free, progress)
     cells = as_levels(rows, model)
     if not (report := verify(model, cells, request.strength, lambda_=lambda_, progress=progress)):
-        faults = "; ".join(line.strip() for line in str(report).splitlines()[:2]).removeprefix("FAILED: ")
-        raise InputError(f"only a sound array can be shrunk, but its {faults}")
+        raise InputError(
+            f"only a sound array can be shrunk; verify says: {str(report).splitlines()[1].strip()}"
+        )
     pinned, bounds = np.full_like(cells, FREE), []
     for wanted in model.seeds:
         holder = pinned[matching_rows(cells, wanted.levels).argmax()]
         np.maximum(holder, np.array(wanted.levels, np.int16), out=holder)
-    fixed = pinned[(pinned != FREE).any(axis=1)]
+    distinct = distinct_rows(model, cells[:0])
     for stage in model.stages():
         takes_part = stage.allows(cells)
         is_pinned = takes_part & (pinned != FREE).any(axis=1)
-        job = request.job(stage, pinned[is_pinned])
+        job = request.job(stage, pinned[is_pinned], distinct)
         solved, bound = request.auto(job).shrink(
             np.concatenate([cells[is_pinned], cells[takes_part & ~is_pinned]])
         )
@@ -108,7 +111,7 @@ def shrink(
             np.concatenate([solved, pinned[~takes_part]]),
         )
         bounds.append(bound)
-    return request.result(cells, bounds, fixed)
+    return CoveringArray(model, cells, request.strength, max(bounds))
 
 
 def _checked_algorithm(name: str, time: float | None) -> str:
@@ -118,21 +121,6 @@ def _checked_algorithm(name: str, time: float | None) -> str:
     if time is not None and algorithm != "auto":
         raise InputError(f"{algorithm} runs alone and takes no time limit; use the algorithm auto")
     return algorithm
-
-
-def _fixed_rows(model: Model, given: Cells) -> Cells:
-    """Return the rows to extend, then each seed that no earlier row matches."""
-    seeds = np.array([seed.levels for seed in model.seeds], np.int16).reshape(-1, len(model.levels))
-    rows = np.concatenate([given, seeds])
-    if not (valid := model.allows(rows)).all():
-        r = int(valid.argmin())
-        place = f"row {r + 1} of the rows to extend" if r < len(given) else model.seeds[r - len(given)].place
-        rules = "; ".join(map(str, model.rulebook.broken_by(rows[r].tolist())))
-        raise InputError(f"{place} ({model.describe(enumerate(rows[r].tolist())):.200}) breaks {rules}")
-    keep = np.ones(len(rows), np.bool_)
-    for r, seed in enumerate(model.seeds, len(given)):
-        keep[r] = not matching_rows(rows[:r], seed.levels).any()
-    return rows[keep]
 
 
 def _relabelled(job: Job, rows: Cells) -> Cells:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from .kernels.rules import TRUE, WORK_PER_STEP
 from .kernels.runtime import Kernel
 from .model import Group
 from .pace import Allowance, Pace
-from .rulebook import Rulebook
 from .values import FREE
 
 ALGORITHMS = ("fipog", "fipog-f", "fipog-f2")
@@ -34,7 +34,7 @@ _VERTICAL_SLICE = 5_000_000
 
 def grow(job: Job, start: Cells, algorithm: str, pace: Pace) -> Cells:
     """Return `start`, with free cells set and rows added until it covers the job."""
-    growth = _Growth(job.model.rulebook, job.times, start, algorithm, pace)
+    growth = _Growth(job, start, algorithm, pace)
     for group in job.groups:
         growth.cover(group)
     pace.growth_work += WORK_PER_STEP * int(growth.rules.seen[TRUE])
@@ -42,16 +42,18 @@ def grow(job: Job, start: Cells, algorithm: str, pace: Pace) -> Cells:
 
 
 class _Growth:
-    def __init__(self, rulebook: Rulebook, times: int, start: Cells, algorithm: str, pace: Pace) -> None:
-        self.rulebook, self.times, self.algorithm, self.pace = rulebook, times, algorithm, pace
-        self.rules = rulebook.for_kernels()
+    def __init__(self, job: Job, start: Cells, algorithm: str, pace: Pace) -> None:
+        self.rulebook, self.times, self.algorithm, self.pace = job.model.rulebook, job.times, algorithm, pace
+        random = Random(job.seed)
+        self.tie_breaks = [random.random() if job.seed else 0 for _ in job.model.levels]
+        self.rules = self.rulebook.for_kernels()
         self.rows, self.count = start.copy(), len(start)
         self.slot_capacity = 2 * VECTOR_BITS
         self.activity = ""
 
     def cover(self, group: Group) -> None:
         possible = self.rulebook.possible_levels()
-        order = np.array(sorted(group.columns, key=lambda column: -possible[column]), np.int64)
+        order = np.array(sorted(group.columns, key=lambda c: (-possible[c], self.tie_breaks[c])), np.int64)
         seconds = self._plain_seconds(possible[order], group.strength)
         for kernel in _KERNELS:
             kernel.expect(seconds)

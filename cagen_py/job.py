@@ -13,4 +13,5 @@ class Job(NamedTuple):
     groups: list[Group]
     times: int  # Lambda: how many rows must hold each tuple.
     fixed: Cells  # Rows that come first in the array, with their set cells as they are.
+    distinct: Cells  # Those of them that need a row each in any array: partial seeds might share one.
     seed: int

@@ -69,6 +69,11 @@ class Model:
         self.aliases = dict(aliases or {})
         self.weights = dict(weights or {})
         self.negatives = frozenset(negatives)
+        for column, level in (*self.aliases, *self.weights, *self.negatives):
+            if not (0 <= column < len(self.levels) and 0 <= level < self.levels[column]):
+                raise InputError(f"there is no column {column} with a level {level}")
+        for weight in self.weights.values():
+            checked_count("a weight", weight)
         self.columns = {name: column for column, name in enumerate(self.names)}
         self.rules: tuple[Rule, ...] = ()
         self.groups: tuple[Group, ...] = ()

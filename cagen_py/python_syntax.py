@@ -6,6 +6,7 @@ import ast
 import operator
 import re
 import unicodedata
+import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -91,6 +92,8 @@ class Translator:
     def _truth(self, node: ast.expr, depth: int) -> Expression:
         if isinstance(node, ast.BoolOp):
             return self._condition(node, depth)
+        if isinstance(node, ast.Tuple | ast.List | ast.Set) and node.elts:
+            self._refuse("a list is always true; join conditions with `and` or `or`, not with a comma")
         term = self._value(node, depth)
         if isinstance(term, Constant) and not isinstance(term.value, bool):
             self._refuse(f"{term.value!r:.60} is not a condition; compare it, or use `name in (a, b)`")
@@ -182,6 +185,14 @@ class Translator:
             return self._among(left, [right.value])
         if isinstance(left, Constant):
             return self._among(right, [left.value])
+        if (
+            self.model
+            and isinstance(left, Lookup)
+            and isinstance(right, Lookup)
+            and not any(map(terms.OneOf(left.table), right.table))
+        ):
+            names = " and ".join(self.model.names[side.column] for side in (left, right))
+            warnings.warn(f"{self.place}: {names} have no value in common", stacklevel=2)
         return Apply(terms.COMPARISONS["="], (left, right))
 
     def _among(self, term: Expression, wanted: list[object] | tuple[object, ...]) -> Expression:

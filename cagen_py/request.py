@@ -1,4 +1,4 @@
-"""The options that `generate` and `shrink` share, checked, and the steps that both end with."""
+"""The options that `generate` and `shrink` share, checked, and the steps that both take."""
 
 from __future__ import annotations
 
@@ -8,9 +8,7 @@ from numbers import Real
 from time import monotonic
 
 from . import limits
-from .array import CoveringArray
 from .auto import Auto
-from .bound import lower_bound
 from .errors import InputError
 from .fill import filled, with_safe_free_cells
 from .job import Job
@@ -49,8 +47,8 @@ class Request:
                     f"{name} has the value *, which stands for a free cell; free cells cannot be kept"
                 )
 
-    def job(self, stage: Model, fixed: Cells) -> Job:
-        return Job(stage, self.groups, self.times, fixed, self._seed)
+    def job(self, stage: Model, fixed: Cells, distinct: Cells) -> Job:
+        return Job(stage, self.groups, self.times, fixed, distinct[stage.allows(distinct)], self._seed)
 
     def auto(self, job: Job) -> Auto:
         deadline = self._deadline
@@ -60,12 +58,6 @@ class Request:
 
     def settled(self, job: Job, rows: Cells) -> Cells:
         return with_safe_free_cells(job, rows) if self._keep_free else filled(job, rows)
-
-    def result(self, rows: Cells, stage_bounds: list[int], fixed: Cells) -> CoveringArray:
-        bound = stage_bounds[0]
-        if len(stage_bounds) > 1:  # A later stage's own bound takes the rows before it for granted.
-            bound = max(bound, lower_bound(self.job(self._model, fixed), rows))
-        return CoveringArray(self._model, rows, self.strength, bound)
 
 
 def _cores() -> int:

@@ -24,8 +24,7 @@ def as_levels(rows: Rows, model: Model) -> Cells:
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "iu":
         return model.checked_levels(rows)
     if hasattr(rows, "itertuples") and hasattr(rows, "columns"):
-        names = list(rows.columns)
-        rows = [dict(zip(names, row, strict=True)) for row in rows.itertuples(index=False, name=None)]
+        rows = _frame_rows(rows, model)
     if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
         raise InputError("expected a list of rows; use read_array() for a file")
     known = [{identity(value): level for level, value in enumerate(values)} for values in model.values]
@@ -44,6 +43,26 @@ def as_levels(rows: Rows, model: Model) -> Cells:
             levels[column] = model.level(column, value, place) if level is None else level
         table.append(levels)
     return np.array(table, np.int16).reshape(len(table), len(known))
+
+
+def _frame_rows(frame: Any, model: Model) -> list[dict[str, Any]]:
+    """`pd.NA` is a free cell, as in `to_frame`. pandas reads `None` back as NaN."""
+    import pandas as pd
+
+    nan = identity(float("nan"))
+    without_nan = {
+        name
+        for name, values in zip(model.names, model.values, strict=True)
+        if nan not in map(identity, values)
+    }
+    return [
+        {
+            name: None if name in without_nan and identity(value) == nan else value
+            for name, value in zip(frame.columns, row, strict=True)
+            if value is not pd.NA
+        }
+        for row in frame.itertuples(index=False, name=None)
+    ]
 
 
 def matching_rows(cells: Cells, levels: Sequence[int]) -> NDArray[np.bool_]:

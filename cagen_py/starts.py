@@ -103,13 +103,11 @@ class Starts:
         rows = np.full((job.times, len(symbols), len(job.model.levels)), FREE, np.int16)
         symbol_count = int(symbols.max()) + 1
         for place, column in enumerate(self._columns[: symbols.shape[1]]):
-            levels = np.full(symbol_count, FREE, np.int16)
             usable = rulebook.levels_by_freedom(column)[:symbol_count]
-            levels[: len(usable)] = usable
+            levels = np.full(symbol_count, FREE, np.int16)
             for copy in range(job.times):  # Copies are shifted, so that they repeat no row needlessly.
-                rows[copy, :, column] = np.roll(levels, copy if place >= self._strength else 0)[
-                    symbols[:, place]
-                ]
+                levels[: len(usable)] = np.roll(usable, copy if place >= self._strength else 0)
+                rows[copy, :, column] = levels[symbols[:, place]]
         start = rows.reshape(-1, rows.shape[2])
         if rulebook.constrained.any():
             start = without_offending_cells(job, start)

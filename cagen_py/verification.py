@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,6 +72,12 @@ class Report:
         return "\n  ".join(lines)
 
 
+class _Gaps(NamedTuple):
+    required: int
+    missing: int
+    examples: list[list[Cell]]
+
+
 def percent(share: float) -> str:
     """Round down, so that 100% means all."""
     return f"{math.floor(share * 10_000) / 100:g}%"
@@ -99,17 +105,22 @@ def verify(
     strength = model.strength_for(strength)
     times = checked_count("lambda", lambda_, limits.MAX_LAMBDA)
     cells, pace = as_levels(rows, model), Pace(progress)
-    valid = model.allows(cells)
-    required, missing_count, examples = 0, 0, list[list[Cell]]()
-    for stage in model.stages():
-        usable = cells[valid if stage is model else stage.allows(cells)]
+    valid, groups = model.allows(cells), model.requirements(strength)
+
+    def audit_of(stage: Model, usable: Cells) -> _Gaps:
         if len(usable) > 2000:  # Out of their sorted order, rows fill the buckets sooner.
             usable = usable[np.random.default_rng(0).permutation(len(usable))]
-        audits = [_audit(stage, group, usable, times, pace) for group in model.requirements(strength)]
-        required = sum(tuples for tuples, _, _ in audits)
-        # A tuple can be missing at both stages, so they do not add up.
-        if (count := sum(count for _, count, _ in audits)) > missing_count:
-            missing_count, examples = count, [cells for _, _, found in audits for cells in found][:_EXAMPLES]
+        audits = [_audit(stage, group, usable, times, pace) for group in groups]
+        examples = [example for one in audits for example in one.examples]
+        return _Gaps(sum(one.required for one in audits), sum(one.missing for one in audits), examples)
+
+    required, missing_count, examples = audit_of(model, cells[valid])
+    for positive in model.stages()[:-1]:
+        # Add the tuples that only rows with a negative value hold.
+        masked = audit_of(positive, cells[positive.allows(cells)])
+        missing_count += masked.missing - audit_of(positive, cells[valid]).missing
+        examples += [example for example in masked.examples if example not in examples]
+    examples = examples[:_EXAMPLES]
     broken = np.flatnonzero(~valid).tolist()
     return Report(
         rows=len(cells),
@@ -127,10 +138,7 @@ def verify(
     )
 
 
-def _audit(
-    model: Model, group: Group, cells: Cells, times: int, pace: Pace
-) -> tuple[int, int, list[list[Cell]]]:
-    """Return how many of the group's tuples are required, how many are missing, and the first of those."""
+def _audit(model: Model, group: Group, cells: Cells, times: int, pace: Pace) -> _Gaps:
     columns = sorted(group.columns, key=lambda column: -model.levels[column])  # Small tails pack densely.
     levels = [model.levels[column] for column in columns]
     tuples = checked_tuple_count(levels, group.strength)
@@ -177,7 +185,7 @@ def _audit(
         sorted(zip(example_columns[i].tolist(), example_levels[i].tolist(), strict=True))
         for i in range(state.counters[audit.EXAMPLES])
     ]
-    return tuples - int(state.counters[audit.EXCLUDED]), int(state.counters[audit.MISSING]), examples
+    return _Gaps(tuples - int(state.counters[audit.EXCLUDED]), int(state.counters[audit.MISSING]), examples)
 
 
 def _choose_tail_size(levels: list[int], strength: int, rows: int, times: int) -> tuple[int, float]:

@@ -7,16 +7,13 @@ import math
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import cagen_py
 
 from . import shell
-
-if TYPE_CHECKING:
-    import numpy as np
 
 app = shell.new_app("Generate, check, shrink and compare covering arrays.")
 _started = time.monotonic()
@@ -46,8 +43,11 @@ Seconds = Annotated[
     float | None,
     typer.Option("--time", metavar="SECONDS", help="Shrink this long; Ctrl-C keeps the best so far."),
 ]
-Indices = Annotated[bool, typer.Option("--indices", help="Arrays hold level indices, not values.")]
-Values = Annotated[bool, typer.Option("--values", help="Arrays that are read hold values, not indices.")]
+Indices = Annotated[bool, typer.Option("--indices", help="Write level indices, not values.")]
+ReadIndices = Annotated[bool, typer.Option("--indices", help="Short for --cells indices.")]
+Cells = Annotated[
+    str, typer.Option(metavar="auto|values|indices", help="What the arrays that are read hold.")
+]
 NoHeader = Annotated[bool, typer.Option("--no-header", help="Write no line of names.")]
 KeepFree = Annotated[bool, typer.Option("--keep-free", help="Write * where any value would do.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -70,7 +70,7 @@ def generate(
         Path | None, typer.Option(metavar="ROWS", help="Keep these rows, and add only what is missing.")
     ] = None,
     indices: Indices = False,
-    values: Values = False,
+    cells: Cells = "auto",
     no_header: NoHeader = False,
     keep_free: KeepFree = False,
     model_format: ModelFormat = None,
@@ -81,7 +81,7 @@ def generate(
     array = cagen_py.generate(
         loaded,
         strength,
-        extend=None if extend is None else _read(extend, loaded, indices and not values, values),
+        extend=None if extend is None else cagen_py.read_array(extend, loaded, cells=cells),
         lambda_=lambda_,
         algorithm=algorithm,
         seed=seed,
@@ -100,13 +100,13 @@ def verify(
     strength: Strength = None,
     lambda_: Lambda = 1,
     as_json: Json = False,
-    indices: Indices = False,
-    values: Values = False,
+    indices: ReadIndices = False,
+    cells: Cells = "auto",
     model_format: ModelFormat = None,
 ) -> None:
     """Check an array's coverage and rules. Exits with 1 if it has a fault."""
     loaded = cagen_py.load(model, model_format)
-    rows = _read(array, loaded, indices, values)
+    rows = cagen_py.read_array(array, loaded, cells="indices" if indices else cells)
     _print_verdict(cagen_py.verify(loaded, rows, strength, lambda_=lambda_, progress=shell.status), as_json)
 
 
@@ -122,7 +122,7 @@ def shrink(
     lambda_: Lambda = 1,
     seconds: Seconds = None,
     indices: Indices = False,
-    values: Values = False,
+    cells: Cells = "auto",
     no_header: NoHeader = False,
     keep_free: KeepFree = False,
     model_format: ModelFormat = None,
@@ -130,7 +130,7 @@ def shrink(
     """Remove rows from an array, from this tool or another, without losing coverage."""
     loaded = cagen_py.load(model, model_format)
     cagen_py.check_output(output, format)
-    rows = _read(array, loaded, indices and not values, values)
+    rows = cagen_py.read_array(array, loaded, cells=cells)
     smaller = cagen_py.shrink(
         loaded,
         rows,
@@ -154,13 +154,15 @@ def compare(
     seed: Seed = 0,
     seconds: Seconds = None,
     as_json: Json = False,
-    indices: Indices = False,
-    values: Values = False,
+    indices: ReadIndices = False,
+    cells: Cells = "auto",
     model_format: ModelFormat = None,
 ) -> None:
     """Verify arrays, and show their rows beside ours and the lower bound. Exits with 1 if one has a fault."""
     loaded = cagen_py.load(model, model_format)
-    named = {str(path): _read(path, loaded, indices, values) for path in arrays}
+    named = {
+        str(path): cagen_py.read_array(path, loaded, cells="indices" if indices else cells) for path in arrays
+    }
     _print_verdict(
         cagen_py.compare(
             loaded,
@@ -179,12 +181,6 @@ def _print_verdict(result: cagen_py.Report | cagen_py.Comparison, as_json: bool)
     shell.status.clear()
     print(json.dumps(result.to_dict()) if as_json else result)
     raise typer.Exit(0 if result.ok else 1)
-
-
-def _read(path: Path, model: cagen_py.Model, indices: bool, values: bool) -> np.ndarray:
-    if indices and values:
-        raise cagen_py.InputError("give either --indices or --values")
-    return cagen_py.read_array(path, model, cells="indices" if indices else "values" if values else "auto")
 
 
 def _time_left(seconds: float | None) -> float | None:

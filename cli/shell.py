@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import shutil
 import sys
 import time
@@ -57,6 +58,8 @@ def run(app: typer.Typer) -> None:
     """Run an app, turning bad input into one line and exit status 2."""
     from cagen_py import InputError
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Users' names may not fit the locale.
     warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))

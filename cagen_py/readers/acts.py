@@ -16,7 +16,7 @@ Line = tuple[int, str]
 
 _SECTIONS = ("System", "Parameter", "Constraint", "Relation", "Test Set")
 _TYPES = {"enum": "enum", "int": "int", "integer": "int", "number": "int", "boolean": "bool", "bool": "bool"}
-_COMMENT = re.compile(r"\s--(\s|$)")
+_QUOTED_OR_COMMENT = re.compile(r'"[^"]*"|(?P<comment>\s--(\s|$))')
 
 
 def read(text: str, path: str) -> Model:
@@ -34,13 +34,17 @@ def read(text: str, path: str) -> Model:
     )
 
 
+def _without_comment(line: str) -> str:
+    comment = next((found for found in _QUOTED_OR_COMMENT.finditer(line) if found["comment"]), None)
+    return (line[: comment.start()] if comment else line).strip()
+
+
 def _sections(text: str, path: str) -> dict[str, list[Line]]:
     sections: dict[str, list[Line]] = {name: [] for name in _SECTIONS}
     by_key = {name.replace(" ", "").lower(): lines for name, lines in sections.items()}
     current = None
     for line, raw in enumerate(text.split("\n"), 1):
-        comment = _COMMENT.search(raw, raw.rfind('"') + 1)
-        item = (raw[: comment.start()] if comment else raw).strip()
+        item = _without_comment(raw)
         if not item or item.startswith("--"):
             continue
         if heading := re.fullmatch(r"\[([A-Za-z ]*)\]", item):

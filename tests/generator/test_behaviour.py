@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from itertools import combinations, product
+from itertools import combinations, combinations_with_replacement, product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cagen_py
@@ -13,6 +14,7 @@ from cagen_py.counting import count_choices
 from cagen_py.kernels.runtime import Kernel
 
 from .naive import held, random_case
+from .test_growth import assert_covers
 
 
 @pytest.fixture(autouse=True)
@@ -53,9 +55,13 @@ def test_a_seed_repeats_on_any_number_of_threads(levels):
 def test_no_smaller_array_exists_than_the_lower_bound():
     tried = 0
     for case in (random_case(seed, 4) for seed in range(400)):
-        if case.times == 1 and len(case.valid) <= 12 and not case.model.seeds:
+        if case.times == 1 and len(case.valid) <= 12:
             bound = cagen_py.generate(case.model, case.strength, algorithm="fipog").lower_bound
-            assert all(case.missing(rows) for rows in combinations(case.valid, bound - 1))
+            for rows in combinations(case.valid, bound - 1):
+                seeded = all(
+                    any(set(case.completions(s.levels)) & {row} for row in rows) for s in case.model.seeds
+                )
+                assert case.missing(rows) or not seeded
             tried += 1
     assert tried > 30
 
@@ -184,3 +190,47 @@ def test_sifting_prices_each_place_as_a_fresh_estimate_would():
     others = [5, 0, 1, 6, 4, 2]
     fresh = [column_order._size((*others[:i], 3, *others[i:]), reads) + 1 for i in range(7)]
     assert column_order._sizes_by_place(3, others, neighbours) == fresh
+
+
+@pytest.mark.parametrize("times", [2, 3, 4])
+@pytest.mark.parametrize("strength", [1, 2, 3])
+def test_copies_of_a_formula_cover_mixed_levels(strength, times):
+    for columns in (strength + 1, strength + 2):
+        for levels in combinations_with_replacement([5, 4, 3, 2], columns):
+            array = cagen_py.generate(Model(levels, weights={(columns - 1, 0): 5}), strength, lambda_=times)
+            assert_covers(array.indices, levels, strength, times)
+
+
+def test_partial_seeds_that_could_share_a_row_do_not_raise_the_bound():
+    seeds = [{"p0": 0}, {"p1": 0}, {"p0": 1}, {"p1": 1}, {"p0": 0, "p1": 0}]
+    assert len(cagen_py.generate([2, 2], seeds=seeds)) == 4
+    seeds = [{f"p{column}": 0} for column in range(5)]
+    array = cagen_py.generate([2] * 5, 1, seeds=seeds)
+    assert (array.lower_bound, array.optimal) == (2, False)
+
+
+def test_tuples_that_are_masked_and_tuples_that_are_absent_add_up():
+    rows = np.array([[2, 0, 0], [2, 1, 1], [0, 2, 0], [0, 0, 1]])
+    report = cagen_py.verify(Model([3, 3, 2], negatives={(0, 2), (1, 2)}), rows)
+    assert (report.required, report.missing_count) == (20, 11)
+
+
+def test_frames_with_free_cells_or_none_are_read_back(tmp_path):
+    model = Model({"a": [*"wxyz"], "b": [1, 2, 3], "c": [None, 1.5]})
+    assert cagen_py.verify(model, cagen_py.generate(model, keep_free=True).to_frame())
+    cagen_py.generate(model).write(tmp_path / "a.csv")
+    assert cagen_py.verify(model, pd.read_csv(tmp_path / "a.csv"))
+
+
+def test_without_memory_for_the_search_the_greedy_array_is_kept(monkeypatch):
+    monkeypatch.setattr("cagen_py.search.memory_needed", lambda job: 1e18)
+    with pytest.warns(UserWarning, match="too little memory"):
+        assert cagen_py.verify([6] * 8, cagen_py.generate([6] * 8))
+
+
+def test_seeds_vary_constrained_greedy_arrays():
+    model = Model([3] * 4, constraints=["p0 + p1 + p2 + p3 != 3"])
+    assert (
+        len({cagen_py.generate(model, algorithm="fipog", seed=seed).indices.tobytes() for seed in range(4)})
+        > 1
+    )

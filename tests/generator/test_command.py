@@ -69,6 +69,21 @@ def test_compare_shows_coverage_by_quarter_and_faults():
     ]
 
 
+def test_ambiguous_indices_can_be_extended_into_values():
+    Path("spec.json").write_text('{"parameters": {"a": [1, 2, 3], "b": [1, 2, 3]}}')
+    Path("old.csv").write_text("a,b\n1,2\n")
+    assert "--cells indices" in run("generate", "spec.json", "--extend", "old.csv").stderr
+    assert run("generate", "spec.json", "--extend", "old.csv", "--cells", "indices").stdout.startswith(
+        "a,b\n2,3\n"
+    )
+
+
+def test_names_outside_the_locale_are_escaped_in_reports():
+    Path("spec.json").write_text(json.dumps({"parameters": {"a": ["x", "\u65e5"]}}))
+    Path("a.csv").write_text("a\nx\n")
+    assert "missing: a=\\u65e5" in run("verify", "spec.json", "a.csv", PYTHONIOENCODING="cp1252").stdout
+
+
 def test_values_that_can_never_appear_are_reported():
     Path("spec.json").write_text(json.dumps(SPEC | {"constraints": ["os != 'mac' or jit", "not jit"]}))
     assert "never allow os=mac, jit=true" in run("generate", "spec.json").stderr

@@ -37,6 +37,7 @@ VALUES = {"os": ["linux", "mac"], "a": [-1, 0, 2, 6], "b": [0, 3], "depth": [Non
         ("jit == b", lambda os, a, b, depth, jit: False),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*no value in common")
 def test_rule_and_predicate_mean_what_python_means(text, meaning):
     model = Model(VALUES, constraints=[text])
     expected = rows_where(model, meaning)
