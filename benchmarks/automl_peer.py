@@ -69,7 +69,7 @@ def hpsklearn(module: Any, x: Any, y: Any, seconds: float, seed: int) -> Any:
 def autosklearn(module: Any, x: Any, y: Any, seconds: float, seed: int) -> Any:
     """It refuses a budget below 30 seconds."""
     model = import_module("autosklearn.classification").AutoSklearnClassifier(
-        time_left_for_this_task=max(30, round(seconds)), n_jobs=CORES, seed=seed, memory_limit=None
+        time_left_for_this_task=max(30, round(seconds)), n_jobs=CORES, seed=seed, memory_limit=8192
     )
     return model.fit(x, y)
 
