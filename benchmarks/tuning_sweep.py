@@ -121,6 +121,8 @@ def main() -> None:
             ("forest grid", "rf", FOREST_GRID, 1),
         ]
         cases += [(f"{model} t=2", model, paper_rows(model), 1 if model == "rf" else 2) for model in PAPER]
+        thinned = [row | {"n_estimators": [row["n_estimators"][0] // 10]} for row in paper_rows("rf")]
+        cases.append(("rf t=2, a tenth of the trees", "rf", thinned, 1))
         for case, model, grid, repeats in cases:
             results.measure(case, partial(side_by_side, model, grid, x, y, repeats))
         for copies in (1, 10):
