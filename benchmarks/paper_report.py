@@ -114,7 +114,6 @@ def held_out(records: Records) -> Rows:
 def savings(records: Records) -> Rows:
     models = [model for model in QUOTED if f"alone {model} GridSearchCV" in records]
     names = dict.fromkeys(case.split(" ", 2)[2] for case in records if case.startswith("alone "))
-    names = {name: None for name in names if all(f"alone {model} {name}" in records for model in models)}
     names.pop("GridSearchCV", None)
     clocks = ("seconds", "cpu_seconds")
 
@@ -133,19 +132,24 @@ def savings(records: Records) -> Rows:
         about = f"~{times(grid)}, from {grid['timed_rows']} rows" if grid["timed_rows"] < grid["rows"] else ""
         cells = [f"`{model}`", about or times(grid)]
         for name in names:
-            cells += [times(records[f"alone {model} {name}"]), ratios(saving(model, name, c) for c in clocks)]
+            if record := records.get(f"alone {model} {name}"):
+                cells += [times(record), ratios(saving(model, name, clock) for clock in clocks)]
+            else:
+                cells += ["not run", ""]
         yield cells
-    means = (
-        ratios(geometric_mean(saving(model, name, c) for model in models) for c in clocks) for name in names
-    )
-    yield "Geometric mean", "", *(cell for mean in means for cell in ("", mean))
+    cells = ["Geometric mean", ""]
+    for name in names:
+        timed = [model for model in models if f"alone {model} {name}" in records]
+        means = (geometric_mean(saving(model, name, clock) for model in timed) for clock in clocks)
+        cells += [f"of {len(timed)} models" * (len(timed) < len(QUOTED)), ratios(means)]
+    yield cells
 
 
 def imported(records: Records) -> Rows:
-    yield "Strategy", "Strength", "Rows", "Time", "Best validation accuracy", "Held-out accuracy"
+    yield "Strategy", "Strength", "Rows", "Best validation accuracy", "Held-out accuracy"
     for row in records.get("import", {}).get("strategies", ()):
         scores = number(row["max_score"]), number(row["test_score"])
-        yield row["name"], str(row["strength"]), str(row["rows"]), _time(row), *scores
+        yield row["name"], str(row["strength"]), str(row["rows"]), *scores
 
 
 def main() -> None:
