@@ -17,7 +17,7 @@ from .job import Job
 from .kernels import ledger
 from .kernels.lanes import Cells
 from .pace import Allowance, Pace
-from .starts import Starts
+from .starts import SLACK, Starts
 from .values import FREE
 
 DEFAULT_WORK = 800_000_000  # For each of the default's two searches.
@@ -138,7 +138,7 @@ class Auto:
             )
             return
         rivals = [
-            filled(job, rows) for rows in self._arrays[:count] if len(rows) <= 1.15 * len(self._arrays[0])
+            filled(job, rows) for rows in self._arrays[:count] if len(rows) <= SLACK * len(self._arrays[0])
         ]
         self._searches = [search.Search(job, rivals[i % len(rivals)], i) for i in range(count)]
         patience = max(_LEAST_PATIENCE, _PATIENCE_PER_TUPLE * search.tuple_count(job))
@@ -149,7 +149,7 @@ class Auto:
                 tasks = [pool.submit(self._run, i, allowance.copy(), patience) for i in range(count)]
                 while wait(tasks, timeout=0.1).not_done:
                     rows = min(each.row_count for each in self._searches)
-                    self._pace.report(f"shrinking: {rows:,} rows, lower bound {self.bound:,}".__str__)
+                    self._pace.report(f"shrinking: {rows:,} rows, lower bound {self.bound:,}")
                 for task in tasks:
                     task.result()
             except BaseException:

@@ -116,7 +116,7 @@ class _Growth:
             work = 1 + Allowance.SLICE_WORK * row_cost // worst_row_cost
             while not horizontal.extend_best_first(wanted, probe, tally, self.rules, self.rows, queue, work):
                 self.pace.growth_work += work
-                self.pace.report(self._describe)
+                self.pace.report(self._describe())
         self.pace.growth_work += self.count * row_cost + 50_000
         if tally.still_wanted[0]:
             self._cover_the_rest(wanted, strength)
@@ -207,7 +207,7 @@ class _Growth:
                 )
             outcome = vertical.cover_the_rest(wanted, shelf, self.rules, self.rows, _VERTICAL_SLICE)
             self.count = int(cursor[vertical.ROW_COUNT])
-            self.pace.report(self._describe)
+            self.pace.report(self._describe())
             if outcome == vertical.OUT_OF_SLOTS:
                 self.slot_capacity *= 4
             elif outcome == vertical.OUT_OF_ROWS:

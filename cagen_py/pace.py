@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 
 Progress = Callable[[str], None]
 
@@ -31,11 +30,11 @@ class Pace:
         finally:
             self._deadline = None
 
-    def report(self, describe: Callable[[], str]) -> None:
+    def report(self, activity: str) -> None:
         if self._deadline is not None and time.monotonic() > self._deadline:
             raise TimeoutError
         if self._progress:
-            self._progress(describe())
+            self._progress(activity)
 
     def slices(
         self, count: int, first_size: int = 256, describe: Callable[[int], str] | None = None
@@ -44,7 +43,7 @@ class Pace:
         start, size = 0, max(1, first_size)
         while start < count:
             if describe:
-                self.report(partial(describe, start))
+                self.report(describe(start))
             began = time.perf_counter()
             yield slice(start, min(start + size, count))
             start += size

@@ -8,6 +8,7 @@ from numbers import Real
 from time import monotonic
 
 from . import limits
+from .array_writer import FREE_CELL
 from .auto import Auto
 from .errors import InputError
 from .fill import filled, with_safe_free_cells
@@ -42,7 +43,7 @@ class Request:
         self.times = checked_count("lambda", lambda_, limits.MAX_LAMBDA)
         self.pace = Pace(progress)
         for name, values in zip(model.names, model.values, strict=True):
-            if keep_free and any(isinstance(value, str) and value == "*" for value in values):
+            if keep_free and any(isinstance(value, str) and value == FREE_CELL for value in values):
                 raise InputError(
                     f"{name} has the value *, which stands for a free cell; free cells cannot be kept"
                 )

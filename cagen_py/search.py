@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from .counting import count_choices
@@ -26,7 +28,7 @@ def tuple_count(job: Job) -> int:
 
 
 def tuples_per_row(job: Job) -> int:
-    return sum(count_choices([1] * len(group.columns), group.strength) for group in job.groups)
+    return sum(math.comb(len(group.columns), group.strength) for group in job.groups)
 
 
 def entry_work(job: Job, rows: int) -> float:
@@ -92,7 +94,7 @@ class Search:
     def without_unneeded_cells(self, pace: Pace) -> Cells:
         """Return the starting array with every cell freed that no tuple needs."""
         while not self.finished:
-            pace.report(lambda: "finding free cells")
+            pace.report("finding free cells")
             self.advance(0, Allowance.SLICE_WORK)
         return self._ledger.rows
 

@@ -21,7 +21,7 @@ from .pace import Allowance, Pace
 from .values import FREE
 
 # A construction that is somewhat larger than the greedy array may still shrink further.
-_SLACK = 1.15
+SLACK = 1.15
 _SAMPLE_ROWS = 32
 
 
@@ -54,7 +54,7 @@ class Starts:
 
     def from_fields(self, rows_to_beat: int) -> Iterator[Cells]:
         """Yield arrays from formulas over nearby fields, with levels fused or added as needed."""
-        strength, most_rows = self._strength, rows_to_beat * _SLACK / self._job.times
+        strength, most_rows = self._strength, rows_to_beat * SLACK / self._job.times
         for order, columns in self._field_sizes(most_rows):
             families = [arc(order, strength)[None, :columns]]
             if columns > arc_size(order, strength):

@@ -65,7 +65,7 @@ def _finish(state: family.Family, order: int, allowance: Allowance) -> bool:
         family.improve.expect(4e-7 * allowance.work_left)
         done = family.improve(state, field(order), before + allowance.next_slice())
         allowance.spend(int(state.counters[family.WORK]) - before)
-        allowance.pace.report(lambda: f"searching for a construction over GF({order})")
+        allowance.pace.report(f"searching for a construction over GF({order})")
         if done:
             return True
     return False
