@@ -30,18 +30,22 @@ _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")  #
 
 
 def read_array(
-    path: str | os.PathLike[str], model: Model | Parameters, *, cells: str = "auto", by_position: bool = False
+    path: str | os.PathLike[str],
+    model: Model | Parameters,
+    *,
+    cells: str = "auto",
+    by_position: bool = False,
+    complete: bool = False,
 ) -> NDArray[np.int16]:
     """Return a file's rows as level indices, in the model's column order, with -1 for a free cell.
 
     `cells` says whether the file holds `values` or `indices`. Columns are matched by the header's names,
-    and a parameter that it leaves out is free. With `by_position`, a header of other names is skipped.
+    and a parameter that it leaves out is free, or with `complete` an error. With `by_position`, a header
+    of other names is skipped.
     """
     if cells not in _CELLS:
         raise InputError(f"cells cannot be {cells!r}{suggestion(str(cells), _CELLS)}")
     model, text = as_model(model), read_text(path, limits.MAX_ARRAY_BYTES)
-    # A level list has no names of the user's to match.
-    by_position |= all(name == f"p{column}" for column, name in enumerate(model.names))
     reader = _Reader(str(path), model, by_position)
     if in_json := _is_json(path, text):
         names, table = json_table(path, text, len(model.names))
@@ -50,7 +54,10 @@ def read_array(
         columns, table = reader.columns_named(listing[0], str(path)), listing[1]
     else:
         columns, table = reader.delimited(text)
-    return reader.levels(table, columns, cells, in_json)
+    rows = reader.levels(table, columns, cells, in_json)
+    if complete and len(rows):
+        reader.require_every_column(table, columns, rows)
+    return rows
 
 
 def _is_json(path: str | os.PathLike[str], text: str) -> bool:
@@ -129,7 +136,9 @@ class _Start(NamedTuple):
 
 class _Reader:
     def __init__(self, path: str, model: Model, by_position: bool) -> None:
-        self.path, self.model, self.by_position = path, model, by_position
+        # A level list has no names of the user's to match.
+        self.is_level_list = all(name == f"p{column}" for column, name in enumerate(model.names))
+        self.path, self.model, self.by_position = path, model, by_position or self.is_level_list
         self.spellings = [_Spellings(model, column) for column in range(len(model.names))]
         self.loose_names = _unambiguous((_loosely(name), column) for column, name in enumerate(model.names))
 
@@ -145,7 +154,10 @@ class _Reader:
         if set(columns) >= set(range(count)):  # With every parameter there, no other name is a misspelling.
             columns = [None if column == _UNKNOWN else column for column in columns]
         if _UNKNOWN in columns:
-            if self.by_position and count == len(columns) - columns.count(None):
+            named = [column for column in columns if column is not None]
+            # A name of ours in another place shows that the file's order is not the model's.
+            in_place = all(column in (position, _UNKNOWN) for position, column in enumerate(named))
+            if self.by_position and count == len(named) and (in_place or self.is_level_list):
                 positions = iter(range(count))
                 return [None if column is None else next(positions) for column in columns]
             self.model.column(names[columns.index(_UNKNOWN)].strip(), place)
@@ -238,6 +250,18 @@ class _Reader:
             ]
             rows = rows[:, np.any(filled, axis=0) | (rows[[c for c, _ in used]] != FREE).all(axis=0)]
         return np.ascontiguousarray(rows.T)
+
+    def require_every_column(self, table: Table, columns: list[int | None], rows: NDArray[np.int16]) -> None:
+        given = {
+            column
+            for column, found in zip(columns, table.columns, strict=True)
+            if column is not None and ("".join(found.cells).strip() or FREE not in rows[:, column])
+        }
+        if missing := [repr(name) for column, name in enumerate(self.model.names) if column not in given]:
+            raise InputError(
+                f"{self.path}: the column is missing or empty for {', '.join(missing):.200}; "
+                f"give every parameter its values, or {FREE_CELL} where any will do"
+            )
 
     def _fault(self, column: int, cell: str, kind: str, in_json: bool) -> str:
         known = self.spellings[column]

@@ -50,6 +50,12 @@ class Parameter:
         return not all(isinstance(level, Choice) and len(level.values) == 1 for level in self.levels)
 
 
+def listed(constraints: Iterable[Constraint]) -> list[Constraint]:
+    if isinstance(constraints, str) or not isinstance(constraints, Iterable):
+        raise InputError("constraints must be a list, even of one")
+    return list(constraints)
+
+
 class _Rule:
     """Constraints on values, as a generator's constraint on levels: can some draw meet them all?"""
 
@@ -61,6 +67,9 @@ class _Rule:
         self.parameters = tuple(parameter.name for parameter in self.read)
         self.drawn = {parameter.name for parameter in self.read if parameter.is_drawn}
         self._by_label = [dict(zip(map(identity, p.labels), p.levels, strict=True)) for p in self.read]
+
+    def __repr__(self) -> str:
+        return " and ".join(getattr(test.constraint, "__name__", str(test.constraint)) for test in self.tests)
 
     def holds(self, params: Params) -> bool:
         return all(test(params) for test in self.tests)
@@ -86,9 +95,7 @@ class Space:
         groups: Sequence[Any] = (),
         seeds: Sequence[Any] = (),
     ) -> None:
-        if isinstance(constraints, str):
-            raise InputError("constraints must be a list, even of one")
-        self.parameters, self.constraints, self.strength = list(parameters), list(constraints), strength
+        self.parameters, self.constraints, self.strength = list(parameters), listed(constraints), strength
         self.names = [parameter.name for parameter in parameters]
         self._extras = {"groups": groups, "seeds": seeds}
         self._rules: list[_Rule] = []
@@ -146,7 +153,7 @@ class Space:
 
     def read_array(self, path: str | os.PathLike[str], seed: int, cells: str = "auto") -> Rows:
         """Return the rows of an array file, such as cAgen exports, with any free cells filled at random."""
-        rows = np.array(cagen_py.read_array(path, self.model, cells=cells, by_position=True))
+        rows = np.array(cagen_py.read_array(path, self.model, cells=cells, by_position=True, complete=True))
         if not len(rows):
             raise InputError(f"{path}: the array has no rows")
         if not (allowed := self.model.allows(rows)).all():

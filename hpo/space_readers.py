@@ -15,7 +15,7 @@ from cagen_py import InputError
 
 from .domains import Choice, Distribution, parse_domain
 from .learners.base import identity, is_count
-from .space import Constraint, Parameter, Space
+from .space import Constraint, Parameter, Space, listed
 
 SpaceSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -26,7 +26,12 @@ def load_space(source: SpaceSource, levels: int = LEVELS) -> Space:
     """Return the space in a file, in a spec such as a JSON file holds, or in just its "parameters"."""
     if isinstance(source, Mapping):
         return _from_spec(source if "parameters" in source else {"parameters": source}, levels)
-    if Path(source).suffix.lower() != ".json":
+    suffix = Path(source).suffix.lower()
+    if suffix in (".yaml", ".yml"):  # It would pass for a PICT model, with brackets in its values.
+        raise InputError(
+            f'{source}: a space cannot be YAML; write JSON, as in {{"parameters": {{"a": [1, 2]}}}}'
+        )
+    if suffix != ".json":
         return _from_model(cagen_py.load(source))
     spec = cagen_py.read_spec(source)
     try:
@@ -38,10 +43,12 @@ def load_space(source: SpaceSource, levels: int = LEVELS) -> Space:
 def _from_spec(spec: Mapping[str, Any], levels: int) -> Space:
     if not isinstance(spec["parameters"], Mapping) or not spec["parameters"]:
         raise InputError('"parameters" must map at least one name to its values')
+    if (strength := spec.get("strength")) is not None and not is_count(strength):
+        raise InputError(f"strength must be a whole number of at least 1, not {strength!r:.60}")
     space = Space(
         [_parameter(name, given, levels) for name, given in _plain(spec["parameters"]).items()],
         spec.get("constraints", ()),
-        strength=spec.get("strength"),
+        strength=strength,
         groups=spec.get("groups", ()),
         seeds=spec.get("seeds", ()),
     )
@@ -106,11 +113,10 @@ def grid_spaces(param_grid: Any, constraints: Iterable[Constraint], levels: int)
     grids = [param_grid] if isinstance(param_grid, Mapping) else param_grid
     if not isinstance(grids, Sequence) or not grids or not all(isinstance(grid, Mapping) for grid in grids):
         raise InputError(f"param_grid must be a dict or a list of dicts, not {param_grid!r:.60}")
-    if isinstance(constraints, str):
-        raise InputError("constraints must be a list, even of one")
     names = sorted({name for grid in grids for name in grid})
     reads = [
-        (constraint, set(cagen_py.predicate(constraint, names).parameters)) for constraint in constraints
+        (constraint, set(cagen_py.predicate(constraint, names).parameters))
+        for constraint in listed(constraints)
     ]
     for constraint, read in reads:
         if not any(read <= set(grid) for grid in grids):

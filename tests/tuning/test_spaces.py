@@ -83,3 +83,42 @@ def test_a_bad_space_file_names_the_file_the_parameter_and_the_cause(given, mess
     Path("space.json").write_text(json.dumps({"parameters": {"a": given}}))
     with pytest.raises(InputError, match=rf"space\.json: parameter 'a'.*{message}"):
         load_space("space.json")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,c\n1,5\n2,6\n", "missing or empty for 'b'"),
+        ("a,b,c\n1,,5\n2,,6\n", "missing or empty for 'b'"),
+        ('[{"a": 1, "c": 5}]', "missing or empty for 'b'"),
+        ("b,a,see\n0,1,0\n", "'see'"),
+        ("run,a,b\n0,1,0\n", "'run'"),
+    ],
+)
+def test_an_array_file_must_give_every_parameter_its_own_column(content, message):
+    space = load_space({"a": [1, 2], "b": [3, 4], "c": [5, 6]})
+    Path("rows").write_text(content)
+    with pytest.raises(InputError, match=message):
+        space.read_array("rows", 0)
+    Path("rows").write_text("a,bee,c\n2,*,5\n")
+    assert space.read_array("rows", 0).tolist() in ([[1, 0, 0]], [[1, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ({"strength": "2"}, "strength must be a whole number"),
+        ({"strength": 0}, "strength must be a whole number"),
+        ({"constraints": 5}, "must be a list"),
+        ({"constraints": ["a > 5"]}, "no row can meet.*a > 5"),
+    ],
+)
+def test_a_bad_strength_or_constraint_is_named(spec, message):
+    with pytest.raises(InputError, match=message):
+        load_space({"parameters": {"a": [1, 2]}, **spec})
+
+
+def test_yaml_is_not_taken_for_a_pict_model():
+    Path("space.yaml").write_text("max_depth: [2, 3, 4]\n")
+    with pytest.raises(InputError, match="cannot be YAML"):
+        load_space("space.yaml")
