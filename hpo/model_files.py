@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -79,7 +81,9 @@ def save_manifest(
         scratch.write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
-def load_model(run: str | os.PathLike[str]) -> SavedModel:
+@contextmanager
+def _manifest(run: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
+    """Read a run's manifest. Any fault in using it names the file."""
     path = Path(run, MANIFEST)
     if not path.is_file():
         raise InputError(f"{run}: there is no {MANIFEST} here; name the folder of a run that has finished")
@@ -89,9 +93,24 @@ def load_model(run: str | os.PathLike[str]) -> SavedModel:
             raise InputError(
                 f"{path}: this model has format {manifest['format']}, which needs a later cagen-py"
             )
+        yield manifest
+    except (InputError, OSError):
+        raise
+    except Exception as error:
+        raise InputError(f"{path}: the saved model cannot be loaded: {error!r:.200}") from None
+
+
+def saved_files(run: str | os.PathLike[str]) -> list[str]:
+    """Return the names of the files that make up a run's model."""
+    with _manifest(run) as manifest:
+        return [MANIFEST, *manifest["files"]]
+
+
+def load_model(run: str | os.PathLike[str]) -> SavedModel:
+    with _manifest(run) as manifest:
         target, learner = Target(**manifest["target"]), builtin(manifest["learner"])
         predictors = [
-            learner.load(_checked(path.with_name(name), sha256), len(target.classes))
+            learner.load(_checked(Path(run, MANIFEST).with_name(name), sha256), len(target.classes))
             for name, sha256 in manifest["files"].items()
         ]
         parts = target, Preparation(**manifest["preparation"]), manifest["identifiers"], predictors
@@ -101,10 +120,6 @@ def load_model(run: str | os.PathLike[str]) -> SavedModel:
 
             return SavedEnsemble(*parts, ensemble["vote"], Versions(**ensemble["versions"]))
         return SavedModel(*parts)
-    except (InputError, OSError):
-        raise
-    except Exception as error:
-        raise InputError(f"{path}: the saved model cannot be loaded: {error!r:.200}") from None
 
 
 def _checked(file: Path, sha256: str) -> bytes:

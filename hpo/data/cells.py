@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,13 @@ _RESPELLINGS = (
 _GROUPED = "^[+-]?[1-9]\\d{{0,2}}([{thousands} '\u2019]\\d{{3}})+([{decimal}]\\d*)?$"
 
 
+class Dialect(NamedTuple):
+    """How a file writes its cells."""
+
+    separator: str = ","
+    decimal: str | None = None  # The decimal mark, if the file's numbers show it.
+
+
 def as_numbers(text: pa.Array) -> pa.Array | None:
     """Return plainly spelled numbers as integers or floats, or None if any cell is something else."""
     for kind in (pa.int64(), pa.float64()):
@@ -46,6 +53,16 @@ def as_words(text: pa.Array) -> pa.DictionaryArray:
     words = pc.if_else(pc.is_in(words, MISSING), None, words)
     codes = encoded.indices.cast(pa.from_numpy_dtype(_code_type(len(words))))
     return pa.DictionaryArray.from_arrays(codes, words, safe=False)
+
+
+def folded(words: pd.Index[str]) -> pd.Index[str]:
+    """Return words without differences of letter case, or of how an accent is encoded."""
+    return words.astype("str").str.lower().str.normalize("NFD")
+
+
+def moments(words: pd.Index[str]) -> pd.DatetimeIndex:
+    """Return ISO dates and times in UTC, and NaT for any other word."""
+    return pd.to_datetime(words, format="ISO8601", errors="coerce", utc=True)
 
 
 def _code_type(count: int) -> np.dtype[Any]:
@@ -111,7 +128,7 @@ class Reading:
         return compact(values.astype(np.int64) if whole else values)
 
 
-def read_numbers(column: pd.Categorical, name: str, separator: str = ",") -> Reading:
+def read_numbers(column: pd.Categorical, name: str, dialect: Dialect) -> Reading:
     """Read numbers as people write them: `1,234.5`, `1.234,5`, `$5`, `5%`, `true`."""
     counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.categories))
     words = pa.table({"words": column.categories.astype("str")})["words"]
@@ -123,14 +140,15 @@ def read_numbers(column: pd.Categorical, name: str, separator: str = ",") -> Rea
     point, comma = _parse(words, ",", "."), _parse(words, ".", ",")
     lead = counts[likely] @ (np.isnan(comma).astype(int) - np.isnan(point))
     differing = np.flatnonzero((point != comma) & ~np.isnan(point + comma))
-    if lead == 0 and differing.size and separator not in ",;":
+    if lead == 0 and differing.size and dialect.decimal is None and dialect.separator not in ",;":
         raise InputError(
             f"column {name!r}: {words[differing[0]].as_py()!r} may hold a decimal or a thousands separator; "
             "save the file with plain numbers"
         )
     # Spreadsheets separate with semicolons where the comma is the decimal mark.
     has_commas = pc.any(pc.match_substring(words, ",")).as_py()
-    values[likely] = comma if lead < 0 or (lead == 0 and separator == ";" and has_commas) else point
+    decimal = dialect.decimal or ("," if dialect.separator == ";" and has_commas else ".")
+    values[likely] = comma if lead < 0 or (lead == 0 and decimal == ",") else point
     return Reading(column, values, counts)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,9 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .cells import folded, moments
+
 Rows = NDArray[np.intp]
 Matrix = NDArray[np.float32]
 
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
 _LARGEST = 1e37  # The learners refuse infinity, and XGBoost doubles the largest value for its last bin.
 
 
@@ -70,6 +74,12 @@ class Preparation:
             matrix[:, position] = self._column(frame, name, slice(None) if rows is None else rows)
         return matrix
 
+    def unseen(self, frame: pd.DataFrame, name: str) -> tuple[pd.Index[str], int]:
+        """Return a column's words that are none of its categories, and how many cells hold them."""
+        column = pd.Categorical(frame[name]).remove_unused_categories()
+        is_new = np.isnan(_codes(self.categories[name], column.categories)[:-1])
+        return column.categories[is_new], int(is_new[column.codes[column.codes >= 0]].sum())
+
     def _column(self, frame: pd.DataFrame, name: str, rows: Rows | slice) -> Matrix:
         if name in self.categories:
             column = pd.Categorical(frame[name])
@@ -90,12 +100,17 @@ def _median(values: Matrix) -> float:
     return (float(ordered[(known - 1) // 2]) + float(ordered[known // 2])) / 2 if known else 0.0
 
 
+def are_dates(words: list[str]) -> bool:
+    return bool(words) and all(map(_DATE.fullmatch, words))
+
+
 def _codes(known: list[str], words: pd.Index[str]) -> Matrix:
     """Return each word's position among the known ones, then one NaN for missing cells to index."""
     index = pd.Index(known, dtype="str")
     codes = index.get_indexer(words)
     if (codes < 0).any():
-        folded = pd.Series(np.arange(len(index)), index.str.lower())
-        folded = folded[~folded.index.duplicated(keep=False)]
-        codes = np.where(codes < 0, folded.reindex(words.astype("str").str.lower(), fill_value=-1), codes)
+        key = moments if are_dates(known) else folded
+        by_key = pd.Series(np.arange(len(index)), key(index))
+        by_key = by_key[~by_key.index.duplicated(keep=False) & by_key.index.notna()]
+        codes = np.where(codes < 0, by_key.reindex(key(words), fill_value=-1), codes)
     return np.append(np.where(codes < 0, np.nan, codes), np.nan).astype(np.float32)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import os
 import tarfile
 import zipfile
@@ -11,7 +10,6 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +19,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cagen_py import InputError, suggestion
+
+from .cells import Dialect
+from .layout import find_layout
 
 Data = str | os.PathLike[str] | pd.DataFrame
 
@@ -34,7 +35,8 @@ class Source:
 
     label: str
     names: list[str]
-    separator = ","
+    dialect = Dialect()
+    notes: Sequence[str] = ()  # On rows that were skipped.
 
     def batches(self, columns: Sequence[str]) -> Iterator[list[pa.Array]]:
         """Yield the named columns, a batch of rows at a time."""
@@ -77,6 +79,8 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
         if archive and archive.is_file():
             with zipfile.ZipFile(archive) as zipped, zipped.open(_member(zipped, archive, path)) as file:
                 yield file
+        elif path.is_dir():
+            raise InputError(f"{path}: this is a folder; name one CSV or Parquet file")
         elif not path.is_file():
             raise InputError(f"{path}: {'this is not a regular file' if path.exists() else 'no such file'}")
         elif {".tar", ".tgz"} & set(path.suffixes):
@@ -85,7 +89,7 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
                     f"{path}: unpack this archive and name one of: {', '.join(tar.getnames()[:20])}"
                 )
         else:
-            with pa.input_stream(path) as file:
+            with pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else "detect") as file:
                 yield file
     except UnicodeDecodeError:
         raise InputError(f"{path}: this is neither Parquet nor UTF-8 text; save it as CSV in UTF-8") from None
@@ -128,18 +132,13 @@ class _Csv(Source):
             head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
         with _opened(path):
             text = head.decode("utf-8-sig")
-            layouts = {separator: _layout(text, separator) for separator in "\t;|,"}
-        self.separator = max(layouts, key=lambda separator: layouts[separator][0])
-        fit, self._skip, header = layouts[self.separator]
-        if not header:
-            raise InputError(f"{path}: there is no header row")
-        if not fit:
-            self.separator = ","
+        self.dialect, header, self._skip, self.notes = find_layout(text, self.label)
         self._name_columns(header)
+        self._header = [cell.strip() for cell in header]
 
     def batches(self, columns: Sequence[str]) -> Iterator[list[pa.Array]]:
         def on_ragged_row(row: Any) -> str:
-            return "error" if row.text.strip(f" \t\x1a{self.separator}") else "skip"
+            return "error" if row.text.strip(f" \t\x1a{self.dialect.separator}") else "skip"
 
         with _opened(self.path) as file:
             reader = pyarrow.csv.open_csv(
@@ -149,7 +148,9 @@ class _Csv(Source):
                     column_names=self.names, skip_rows=self._skip, block_size=_BLOCK_BYTES, use_threads=False
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=on_ragged_row
+                    delimiter=self.dialect.separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=on_ragged_row,
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(self.names, pa.string()),
@@ -160,7 +161,17 @@ class _Csv(Source):
             for batch in reader:
                 if all(column.null_count for column in batch.columns):
                     batch = batch.filter(_any_filled(batch))
-                yield batch.select(columns).columns
+                yield _without_row(batch, self._header).select(columns).columns
+
+
+def _without_row(batch: pa.RecordBatch, header: Sequence[str]) -> pa.RecordBatch:
+    """Drop the copies of the header that joining files leaves."""
+    same = pa.scalar(True)
+    for column, name in zip(batch.columns, header, strict=True):
+        same = pc.and_(same, pc.equal(pc.utf8_trim(column, " \ufeff"), name).fill_null(not name))
+        if not pc.any(same).as_py():
+            return batch
+    return batch.filter(pc.invert(same))
 
 
 def _any_filled(batch: pa.RecordBatch) -> pa.Array:
@@ -168,25 +179,6 @@ def _any_filled(batch: pa.RecordBatch) -> pa.Array:
     for column in batch.columns[1:]:
         filled = pc.or_(filled, column.is_valid())
     return filled
-
-
-def _layout(text: str, separator: str) -> tuple[float, int, list[str]]:
-    """Return how well a separator fits the text, the lines up to the end of the header, and the header."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    try:
-        rows = list(islice(((reader.line_num, row) for row in reader if "".join(row).strip()), 200))
-    except csv.Error:  # A quote that this separator leaves open.
-        rows = []
-    if not rows:
-        return 0, 0, []
-    width, regular = Counter(len(row) for _, row in rows).most_common(1)[0]
-    filled = [sum(bool(cell.strip()) for cell in row) for _, row in rows]
-    # A title above the header has other cells than the table, or leaves most of them empty.
-    least = min(max(filled), max(2, max(filled) // 2 + 1)) if width > 2 else 1
-    for (line, row), count in zip(rows, filled, strict=True):
-        if len(row) == width and count >= least and (width != 2 or row[1].strip()):
-            return (width > 1) * (regular + (line == rows[0][0])), line, row
-    return 0, rows[0][0], rows[0][1]
 
 
 class _Parquet(Source):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from cagen_py import InputError, suggestion
 
+from .cells import moments
 from .preparation import as_float32
 from .reading import read_frame
 from .sources import Data, open_source
@@ -21,6 +23,7 @@ from .target import TASKS, Target, read_target
 from .threads import in_pairs
 
 MIN_ROWS = 10
+_INDEX_NAME = re.compile(r"column 1|Unnamed: 0|__index_level_\d+__")  # Of the index that pandas saves.
 _HASHED_ROWS = 1 << 16  # Few enough to stay in the processor's cache.
 
 
@@ -108,7 +111,7 @@ def load_table(
     frame, reading_notes = read_frame(source, wanted, text={target, *({group} - kept if group else ())})
     notes += reading_notes
     described, labels, labelled = read_target(
-        pd.Categorical(frame.pop(target)), target, source.separator, task, positive
+        pd.Categorical(frame.pop(target)), target, source.dialect, task, positive
     )
     if not labelled.all():
         notes.append(f"Dropped {int((~labelled).sum()):,} row(s) with no label.")
@@ -143,6 +146,8 @@ def _is_identifier(column: pd.Series[Any]) -> bool:
         filled = int(column.count())
         return len(column.cat.categories) >= 0.8 * filled and column.nunique() >= max(MIN_ROWS, 0.8 * filled)
     values, rows = column.to_numpy(), len(column)
+    if values.dtype.kind in "iu" and _INDEX_NAME.fullmatch(str(column.name)) and column.is_unique:
+        return True  # After sampling or filtering it no longer looks like a counter.
     if values.dtype.kind not in "iu" or (span := int(values.max()) - int(values.min()) + 1) < rows * 0.45:
         return False
     steps = np.diff(values.astype(np.int64))
@@ -169,10 +174,10 @@ def _times(column: pd.Series[Any], name: str) -> NDArray[Any]:
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return column.to_numpy()
     column = column.cat.remove_unused_categories()
-    moments = pd.to_datetime(column.cat.categories, format="ISO8601", errors="coerce", utc=True)
-    if moments.hasnans:
+    times = moments(column.cat.categories)
+    if times.hasnans:
         raise InputError(
-            f"--time-column: {name!r} holds {column.cat.categories[moments.isna()][0]!r}; "
+            f"--time-column: {name!r} holds {column.cat.categories[times.isna()][0]!r}; "
             "write times as numbers or as 2024-01-31, whose order of day and month is certain"
         )
-    return np.asarray(moments.tz_convert(None).to_numpy().astype(np.int64)[column.cat.codes.to_numpy()])
+    return np.asarray(times.tz_convert(None).to_numpy().astype(np.int64)[column.cat.codes.to_numpy()])

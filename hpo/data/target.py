@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cagen_py import InputError, suggestion
 
-from .cells import read_numbers
+from .cells import Dialect, folded, read_numbers
 
 TASKS = ("classification", "regression")
 MAX_CLASSES = 1000
@@ -35,10 +35,10 @@ class Target:
 
 
 def read_target(
-    column: pd.Categorical, name: str, separator: str, task: str | None, positive: object
+    column: pd.Categorical, name: str, dialect: Dialect, task: str | None, positive: object
 ) -> tuple[Target, NDArray[Any], NDArray[np.bool_]]:
     """Return the target, the labels of the rows that have one, and which rows those are."""
-    reading = read_numbers(column, name, separator)
+    reading = read_numbers(column, name, dialect)
     words = column.categories
     if not len(words):
         raise InputError(f"the target column {name!r} is empty")
@@ -56,11 +56,17 @@ def read_target(
         values = reading.numbers().astype(np.float64)
         return Target(name, []), values[np.isfinite(values)], np.isfinite(values)
 
+    is_numbers = not reading.strays and words.str.contains(r"\d").all()
+    # As numbers, the codes 1.1 and 1.10, or 01 and 1, would be one class. Only 1 and 1.0 are surely so.
+    codes_merge = is_numbers and words.str.replace(r"[.,]0*$", "", regex=True).nunique() > len(
+        np.unique(reading.values)
+    )
     if task is None:
+        keys = pd.Index(reading.values) if codes_merge else folded(words)
         _refuse_doubtful_classes(
-            words, name, reading.example if reading.strays and reading.is_numeric else ""
+            words, keys, name, reading.example if reading.strays and reading.is_numeric else ""
         )
-    if not reading.strays and words.str.contains(r"\d").all():
+    if is_numbers and not codes_merge:
         spelled = [int(value) if value % 1 == 0 else value for value in reading.values.tolist()]
     else:
         spelled = words.tolist()
@@ -81,22 +87,22 @@ def read_target(
     return Target(name, classes), codes[column.codes[labelled]], labelled
 
 
-def _refuse_doubtful_classes(words: pd.Index[str], name: str, stray: str) -> None:
+def _refuse_doubtful_classes(words: pd.Index[str], keys: pd.Index[Any], name: str, stray: str) -> None:
+    """Refuse a stray word among numbers, and two words with one key."""
     advice = "correct the file, or pass --task classification to take every spelling as a class"
     if stray:
         raise InputError(f"the target column {name!r} holds numbers, but also {stray}; {advice}")
-    folded = words.str.lower()
-    if folded.has_duplicates:
-        first, second = words[folded == folded[folded.duplicated()][0]][:2]
+    if keys.has_duplicates:
+        first, second = words[keys == keys[keys.duplicated()][0]][:2]
         raise InputError(f"the target column {name!r} holds both {first!r} and {second!r}; {advice}")
 
 
 def _positive_position(classes: list[Any], sizes: list[int], positive: object) -> int:
     names = [str(label) for label in classes]
     if positive is not None:
-        for spellings in (names, [name.lower() for name in names]):
-            if str(positive) in spellings:
-                return spellings.index(str(positive))
+        for spell in (str, str.lower):
+            if (wanted := spell(str(positive))) in (spellings := list(map(spell, names))):
+                return spellings.index(wanted)
         raise InputError(f"--positive: there is no class {positive!r}{suggestion(str(positive), names)}")
     if not isinstance(classes[0], str):
         return 1

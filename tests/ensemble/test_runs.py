@@ -91,6 +91,7 @@ def test_predict_in_chunks_repeats_the_runs_test_score(options, tmp_path, monkey
     assert ("votes" in predicted) == (vote == "majority")
 
 
+@pytest.mark.filterwarnings("ignore:Column .Screen. has 3 cell")
 def test_unseen_categories_and_malformed_versions_count_as_missing(options):
     hpo.train_ensemble(compare=False, **options)
     rows = options["data"].head(3)

@@ -25,6 +25,10 @@ def with_column(name, values):
     return [(*row, str(value)) for row, value in zip(ROWS, [name, *values], strict=True)]
 
 
+def under_header(lines):
+    return text().replace("\n", f"\n{lines}\n", 1)
+
+
 def load(content, target="y", **options):
     Path("data.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
     return load_table("data.csv", target, **options)
@@ -58,8 +62,19 @@ def test_a_clean_file_gives_compact_numbers_and_categories():
         "Pets,,,\nexported,today,,\n,,,\n" + text(),
         "sep=;\n" + text(separator=";"),
         text().replace("\n", ",\n"),
+        under_header("cm,kg,,"),
+        under_header("[m2],(1/s),[-],-"),
+        under_header(",kg,,"),
+        under_header("length,mass,,\n\ncm,kg,,"),
+        text(ROWS[:9]) + "\ufeff" + text(ROWS[:1] + ROWS[9:]),
+        text() + f"{sum(int(row[0]) for row in ROWS[1:])},558.75,Total,15\n",
+        text(
+            separator=";",
+            cell=lambda v: f"{int(v):,}".replace(",", ".") if v.isdigit() else v.replace(".", ","),
+        ),
+        text(separator="\t", cell=lambda value: f"{int(value):,}" if value.isdigit() else value),
     ],
-    ids=range(17),
+    ids=range(25),
 )
 def test_files_as_people_save_them_read_the_same(content):
     assert load(content).fingerprint() == load(text()).fingerprint()
@@ -67,13 +82,13 @@ def test_files_as_people_save_them_read_the_same(content):
 
 def test_archives_parquet_and_frames_read_the_same():
     expected = load(text()).fingerprint()
-    Path("data.csv.gz").write_bytes(gzip.compress(text().encode()))
+    Path("DATA.CSV.GZ").write_bytes(gzip.compress(text().encode()))
     with zipfile.ZipFile("one.zip", "w") as one, zipfile.ZipFile("two.zip", "w") as two:
         for archive, name in ((one, "a.csv"), (one, "__MACOSX/._a.csv"), (two, "a.csv"), (two, "b.csv")):
             archive.writestr(name, text())
     frame = pd.read_csv("data.csv")
     frame.astype({"kind": "category"}).to_parquet("data.parquet")
-    for source in ("data.csv.gz", "one.zip", "two.zip/b.csv", "data.parquet", frame, frame.astype(object)):
+    for source in ("DATA.CSV.GZ", "one.zip", "two.zip/b.csv", "data.parquet", frame, frame.astype(object)):
         assert load_table(source, "Y").fingerprint() == expected
     with tarfile.open("all.tar.gz", "w:gz") as tar:
         tar.add("data.csv")
@@ -86,6 +101,28 @@ def test_stray_words_among_numbers_count_as_missing_and_are_reported():
     table = load(text(with_column("age", ["unknown", *np.arange(29) % 9])))
     assert table.features.age.isna().tolist() == [True] + [False] * 29
     assert "'age' has numbers and 1 other cells, such as 'unknown': they count as missing" in table.notes[0]
+
+
+def test_a_first_row_of_placeholders_with_a_label_is_data():
+    assert len(load(under_header("unknown,unknown,cat,no")).labels) == 31
+
+
+def test_skipped_rows_are_reported_and_a_total_is_not_a_regression_s_label():
+    table = load(under_header("cm,kg,,") + "343535,558.75,,\n", "weight")
+    assert (len(table.labels), table.labels.max()) == (30, 36.75)
+    assert table.notes == [
+        "Skipped line 2, which holds units or descriptions and no data.",
+        "Skipped the last row, which holds the columns' totals.",
+    ]
+
+
+def test_the_saved_index_of_a_sampled_frame_is_no_feature():
+    load(text())
+    frame = pd.read_csv("data.csv").set_axis(np.arange(30) ** 3)
+    frame.to_parquet("indexed.parquet")
+    frame.to_csv("indexed.csv")
+    for source in ("indexed.parquet", "indexed.csv", pd.read_csv("indexed.csv")):
+        assert list(load_table(source, "y").features) == ["size", "weight", "kind"]
 
 
 def test_a_column_of_codes_and_words_is_a_category_and_says_so():
@@ -147,6 +184,8 @@ def test_a_counter_that_restarts_or_was_sampled_is_an_identifier():
         ([10, 9, 2] * 10, {"task": "regression"}, []),
         ([0.5, 1.5, 2.5] * 10, {}, []),
         (range(30), {}, []),
+        (["1.1", "1.10", "1.2"] * 10, {"task": "classification"}, ["1.1", "1.10", "1.2"]),
+        (["no", "yes"] * 15, {"positive": "NO"}, ["yes", "no"]),
         (["a", "A", "b"] * 10, {"task": "classification"}, ["A", "a", "b"]),
     ],
 )
@@ -173,10 +212,14 @@ def test_the_target_sets_the_task_and_the_positive_class_comes_last(values, opti
         (text().replace("yes", "no"), {}, "1 different value"),
         (text().replace("yes", "Yes", 1), {}, "both 'Yes' and 'yes'"),
         (text(with_column("t", ["oops", *np.arange(29) % 2])), {"target": "t"}, "numbers, but also 'oops'"),
-        (text(with_column("n", ["1,250"] * 30), "\t"), {}, "decimal or a thousands separator"),
+        ("n\ty\n" + "1,250\tno\n" * 30, {}, "decimal or a thousands separator"),
+        (under_header("cm,kg,species,answer"), {}, "data.csv:2: this row has words above columns of numbers"),
+        (text(with_column("t", ["1.1", "1.10", "1.2"] * 10)), {"target": "t"}, "both '1.1' and '1.10'"),
+        (text(with_column("t", ["01", "1", "2"] * 10)), {"target": "t"}, "both '01' and '1'"),
+        (text(with_column("t", ["n\u00e9", "ne\u0301", "x"] * 10)), {"target": "t"}, "holds both"),
         (text(with_column("day", ["01/02/2024"] * 30)), {"time_column": "day"}, "2024-01-31"),
     ],
-    ids=range(18),
+    ids=range(22),
 )
 def test_bad_or_ambiguous_input_names_the_cause(content, options, message):
     with pytest.raises(InputError, match=message):
