@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 from optuna import Study
@@ -78,9 +79,8 @@ class CoveringArraySampler(BaseSampler):
         if param_name not in row:
             return self._then.sample_independent(study, trial, param_name, param_distribution)
         value, bounds = row[param_name], vars(param_distribution)
-        if (
-            not isinstance(param_distribution, CategoricalDistribution)
-            and not bounds["low"] <= value <= bounds["high"]
+        if not isinstance(param_distribution, CategoricalDistribution) and not (
+            isinstance(value, Real) and bounds["low"] <= value <= bounds["high"]
         ):
             raise ValueError(f"{param_name}={value!r} from the search space is outside {param_distribution}")
         return value
@@ -95,4 +95,8 @@ class CoveringArraySampler(BaseSampler):
 
 
 def _agree(row: Params, params: Params) -> bool:
-    return all(row.get(name, value) == value for name, value in params.items())
+    def as_recorded(given: Any, value: Any) -> Any:
+        # `suggest_int` cuts off the fraction of a value that was drawn from a continuous distribution.
+        return int(given) if isinstance(given, float) and isinstance(value, int) else given
+
+    return all(as_recorded(row.get(name, value), value) == value for name, value in params.items())

@@ -51,3 +51,12 @@ def test_a_value_outside_the_objective_s_range_is_an_error():
     study = optuna.create_study(sampler=hpo.CoveringArraySampler({"a": [50]}))
     with pytest.raises(ValueError, match="a=50"):
         study.optimize(objective, n_trials=1)
+
+
+def test_a_row_whose_fraction_suggest_int_cut_off_is_not_tried_again():
+    sampler = hpo.CoveringArraySampler({"depth": [1.5, 5.5]})
+    study = optuna.create_study(sampler=sampler)
+    for expected in (1, 5):
+        trial = study.ask()
+        assert study.tell(trial, trial.suggest_int("depth", 1, 9)).params == {"depth": expected}
+    assert study.ask().suggest_int("depth", 7, 9) >= 7
