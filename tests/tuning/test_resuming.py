@@ -47,6 +47,13 @@ def sweep(out, **options):
     return hpo.sweep("rf", "data.csv", "y", space="space.json", grid=True, cv=1, out=out, **options)
 
 
+def compare(out, **options):
+    space = {"max_depth": [2, {"range": [3, 9]}], "min_samples_leaf": [1, 9], "max_features": [0.5, None]}
+    summary = hpo.compare("dt", "data.csv", "y", space=space, runs=2, budget=6, cv=1, out=out, **options)
+    scores = [(trial.strategy, trial.params, trial.score) for trial in hpo.read_run(out).trials]
+    return scores, [(row["name"], row["test_score"], row["gain_interval"]) for row in summary["strategies"]]
+
+
 def result(folder):
     run = hpo.read_run(folder)
     return (
@@ -152,6 +159,7 @@ def test_dask_gives_the_same_result_though_a_worker_is_killed(unbroken):
 
         assert sweep("run", scheduler=cluster.scheduler_address, progress=kill_one)["failed"] == 0
         assert workers[0].wait() == -signal.SIGKILL
+        assert compare("there", scheduler=cluster.scheduler_address) == compare("here", jobs=1)
         assert not [name for name in cluster.scheduler.worker_plugins if name.startswith("hpo")]
     assert result("run") == unbroken
 
