@@ -20,7 +20,7 @@ def compare(
     cells: Cells = "auto",
     runs: Runs = 30,
     budget: Annotated[
-        list[int] | None, Option(metavar="N", help="Candidates for hpo tune. Repeatable. [default: 60]")
+        list[int] | None, Option(metavar="N", help="Candidates for hpo tune. Repeatable. [default: its own]")
     ] = None,
     skip: Annotated[
         list[str] | None,
@@ -37,5 +37,5 @@ def compare(
 
     It first says how long that will take. The same command resumes a broken run, or adds more --runs to one.
     """
-    options |= {"runs": runs, "sample": sample, "estimate": estimate} | ({"budget": budget} if budget else {})
+    options |= {"runs": runs, "sample": sample, "estimate": estimate, "budget": budget or None}
     return hpo.compare(model, arrays=arrays or (), cells=cells, skip=skip or (), space=space, **options)

@@ -49,7 +49,10 @@ app.command()(ensemble)
 @run_command(render)
 def tune(
     model: Model,
-    budget: Annotated[int | None, Option(metavar="N", help="Try this many candidates. [default: 60]")] = None,
+    budget: Annotated[
+        int | None,
+        Option(metavar="N", help="Try this many candidates. [default: 60, or fewer for a small grid]"),
+    ] = None,
     seconds: Annotated[
         float | None, Option("--time", metavar="SECONDS", help="Search for this long.")
     ] = None,

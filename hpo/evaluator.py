@@ -89,7 +89,7 @@ class Evaluator:
     ) -> Trial:
         """Return a candidate's trial, ended now. It has failed if any fold has."""
         error = next((outcome.error for outcome in outcomes if outcome.error), None)
-        score = None if error else fmean(next(iter(outcome.scores.values())) for outcome in outcomes)
+        score = None if error else fmean(outcome.score for outcome in outcomes)
         return Trial(
             strategy=strategy,
             number=number,

@@ -74,6 +74,10 @@ class Fit:
         with sklearn.config_context(**self.problem.config):
             return self._score_at(size)
 
+    def scores_of(self, model: Any) -> dict[str, float]:
+        with sklearn.config_context(**self.problem.config):
+            return self.problem.scorer(model, self.data, self.fold)
+
     def _score_at(self, size: int) -> Outcome:
         start = time.perf_counter()
         try:

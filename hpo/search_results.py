@@ -33,6 +33,8 @@ def cv_results(trials: Sequence[Trial], folds: int, error_score: float) -> dict[
     for name in dict.fromkeys(name for trial in trials for name in trial.params):
         results[f"param_{name}"] = _parameter_column(trials, name)
     results["params"] = [trial.params for trial in trials]
+    if any(trial.race for trial in trials):
+        results["stopped"] = np.array([trial.state == "stopped" for trial in trials])
     complete = np.array([trial.state == "complete" for trial in trials])
     for name in dict.fromkeys(
         name for trial in trials for outcome in trial.outcomes for name in outcome.scores

@@ -27,6 +27,11 @@ class Outcome:
     # Its binning, by name, and the seconds that it saved if an earlier fit had done that.
     setup: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def score(self) -> float:
+        """The first of its scores, which ranks the candidates."""
+        return next(iter(self.scores.values()))
+
 
 @dataclass(frozen=True)
 class Trial:

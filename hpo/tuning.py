@@ -20,6 +20,7 @@ from .space_readers import SpaceSource, load_space
 from .study import Options, Study, digest
 
 BUDGET = 60
+_LEAST_BUDGET = 16
 
 
 def tune(
@@ -39,8 +40,9 @@ def tune(
         raise InputError(f"--budget must be a whole number of at least 1, not {budget}")
     if seconds is not None and not 0 < seconds < math.inf:
         raise InputError(f"--time must be a number of seconds above 0, not {seconds}")
-    budget = BUDGET if budget is None and seconds is None else budget
     searched = tuning_space(model, space)
+    if budget is None and seconds is None:
+        budget = BUDGET if space is None else default_budget(load_space(space))
 
     study = Study(model, chosen)
     check_names(study, searched)
@@ -57,6 +59,13 @@ def tune(
             "stopped": sum(trial.state == "stopped" for trial in trials),
         }
         return conclude(study, evaluator, trials, details | estimate_effects(searched, trials))
+
+
+def default_budget(space: Space) -> int:
+    """Return BUDGET, or less for a space of listed levels whose grid is too small to warrant it."""
+    if any(parameter.is_whole for parameter in space.parameters):
+        return BUDGET
+    return min(BUDGET, max(_LEAST_BUDGET, round(2 * math.sqrt(space.grid_size))))
 
 
 def check_names(study: Study, space: Space) -> None:

@@ -18,7 +18,7 @@ from ..space import MAX_CANDIDATES
 from ..space_readers import SpaceSource, load_space
 from ..study import Options, Study
 from ..summary_text import duration
-from ..tuning import BUDGET
+from ..tuning import default_budget
 from .contest import open_contest
 from .strategies import choose_strategies
 
@@ -36,7 +36,7 @@ def compare(
     arrays: File | Sequence[File] = (),
     cells: str = "auto",
     runs: int = RUNS,
-    budget: int | Sequence[int] = BUDGET,
+    budget: int | Sequence[int] | None = None,
     skip: str | Sequence[str] = (),
     sample: int | None = None,
     estimate: bool = False,
@@ -46,6 +46,9 @@ def compare(
     """Run the strategies side by side, and return what `--json` prints. docs/comparing.md has the options."""
     builtin(model)
     chosen = Options(data, target, **options)
+    source = PAPER[model] if space is None else space
+    searched = load_space(source)
+    budget = default_budget(searched) if budget is None else budget
     budgets = list(budget) if isinstance(budget, Sequence) else [budget]
     counts = [
         ("--runs", runs),
@@ -55,8 +58,6 @@ def compare(
     for option, count in counts:
         if not is_count(count):
             raise InputError(f"{option} must be a whole number of at least 1, not {count}")
-    source = PAPER[model] if space is None else space
-    searched = load_space(source)
     strategies, notes = choose_strategies(
         searched,
         arrays=[arrays] if isinstance(arrays, str | os.PathLike) else arrays,

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, Self, TypeGuard, TypeVar
 
 import numpy as np
@@ -17,18 +16,14 @@ from sklearn.utils import ClassifierTags, RegressorTags, _safe_indexing
 
 from cagen_py import InputError, suggestion
 
+from .experience import Regrets
+
 Params = dict[str, Any]
 Output = NDArray[Any]  # Class probabilities (rows x classes), or a regression's values.
 Predictor = Callable[[Any], Output]
 T = TypeVar("T")
 
 SIZE = "n_estimators"
-BOOSTING_USUAL = {
-    "subsample": (0.7, 0.95),
-    "colsample_bytree": (0.35, 0.8),
-    "reg_alpha": (0.0, 0.2),
-    "reg_lambda": (0.0, 3.0),
-}
 _CACHED_CELLS = 200_000_000
 
 
@@ -136,7 +131,6 @@ class Learner:
 
     size_name: str | None = None  # The parameter that counts trees, if smaller models are prefixes.
     rate_name: str | None = None  # A booster's learning rate.
-    usual: Mapping[str, tuple[float, float]] = MappingProxyType({})  # Where the best values tend to lie.
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -145,9 +139,17 @@ class Learner:
         """Return the value that the library uses for a parameter that is not set."""
         return self.estimator.get_params().get(name)
 
+    def regrets(self, shape: tuple[int, int]) -> Regrets:
+        """Return what is known of good values, before any trial on a table of this shape."""
+        return {}
+
     def plan(self, params: Params, rows: int) -> Plan:
         """Return a candidate's plan for folds of up to `rows` rows. Equivalent candidates get equal plans."""
         return Plan(params)
+
+    def coarse(self, plan: Plan, shape: tuple[int, int]) -> Params:
+        """Return settings that are equal for plans whose models would hardly differ on such a table."""
+        return plan.params
 
     def effort(self, plan: Plan) -> float:
         """Guess a fit's relative cost, so that long ones can start first."""

@@ -13,7 +13,6 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from ..workers import checkpoint, core_budget
 from .base import (
-    BOOSTING_USUAL,
     SIZE,
     Builtin,
     FoldData,
@@ -27,6 +26,7 @@ from .base import (
     effective_limits,
     is_count,
 )
+from .experience import Regrets, lightgbm_regrets
 
 # Settings known to play no part in binning. Any other gets binned data of its own.
 _AFTER_BINNING = {
@@ -119,7 +119,6 @@ class _Training(Training):
 class LightGBM(Builtin):
     library, suffix = "lightgbm", ".txt"
     size_name, rate_name = SIZE, "learning_rate"
-    usual = BOOSTING_USUAL | {"num_leaves": (8, 100), "min_child_samples": (3, 15)}
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
@@ -133,6 +132,9 @@ class LightGBM(Builtin):
                 feature_pre_filter=False,
             )
         )
+
+    def regrets(self, shape: tuple[int, int]) -> Regrets:
+        return lightgbm_regrets(*shape)
 
     def names(self) -> Collection[str]:
         return _spellings()

@@ -9,6 +9,7 @@ from typing import Any
 
 from . import learner_for
 from .base import Builtin, FoldData, Learner, Output, Params, Plan, Predictor, Training
+from .experience import Regrets
 
 
 def pipeline_learner(pipeline: Any, samples: Sequence[Params], fit_params: Sequence[str]) -> Learner:
@@ -59,12 +60,14 @@ class _Pipeline(Learner):
         super().__init__(pipeline)
         self.inner, self.prefix = inner, prefix
         self.size_name = inner.size_name and prefix + inner.size_name
-        self.usual = {prefix + name: span for name, span in inner.usual.items()}
         self.rate_name = inner.rate_name and prefix + inner.rate_name
 
     def default(self, name: str) -> Any:
         is_last = name.startswith(self.prefix)
         return self.inner.default(name.removeprefix(self.prefix)) if is_last else super().default(name)
+
+    def regrets(self, shape: tuple[int, int]) -> Regrets:
+        return {self.prefix + name: known for name, known in self.inner.regrets(shape).items()}
 
     def plan(self, params: Params, rows: int) -> Plan:
         earlier, last = _divide(params, self.prefix)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -16,9 +15,9 @@ from cagen_py import InputError
 
 from ..workers import checkpoint
 from .base import SIZE, Builtin, FoldData, Output, Params, Plan, Predictions, Predictor, Training, is_count
+from .experience import Regrets, forest_regrets
 
 _TREES_PER_STEP = 100
-_FOREST_USUAL = {"max_depth": (16, math.inf), "min_samples_leaf": (1, 3), "max_samples": (0.7, 1.0)}
 _TREE_TYPE = "sklearn.tree._tree.Tree"
 
 
@@ -128,6 +127,16 @@ class Tree(Builtin):
             params["min_samples_split"] = max(split, 2 * leaf)  # A smaller node cannot make two leaves.
         return Plan(params, params.pop(SIZE, 0))
 
+    def coarse(self, plan: Plan, shape: tuple[int, int]) -> Params:
+        params, (rows, features) = dict(plan.params), shape
+        if isinstance(share := params["max_features"], float) and 0 < share <= 1:
+            params["max_features"] = max(1, int(share * features))
+        if isinstance(share := params.get("max_samples"), float) and 0 < share <= 1:
+            params["max_samples"] = round(share * 20) / 20
+        if is_count(params["max_depth"], 2 * rows.bit_length()):  # Few branches get that deep.
+            params["max_depth"] = None
+        return params
+
     def effort(self, plan: Plan) -> float:
         features, depth, rows = (
             plan.params.get(name) for name in ("max_features", "max_depth", "max_samples")
@@ -170,11 +179,13 @@ def _check_nodes(tree: Any, features: int) -> None:
 
 class Forest(Tree):
     size_name = SIZE
-    usual = _FOREST_USUAL
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
         return cls((RandomForestClassifier if classifies else RandomForestRegressor)(random_state=seed))
+
+    def regrets(self, shape: tuple[int, int]) -> Regrets:
+        return forest_regrets(shape[1])
 
     def runs_in_threads(self, cells: int) -> bool:
         return False  # Python sets up each tree.

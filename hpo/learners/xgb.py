@@ -9,7 +9,6 @@ import xgboost
 
 from ..workers import checkpoint
 from .base import (
-    BOOSTING_USUAL,
     SIZE,
     Builtin,
     FoldData,
@@ -23,6 +22,7 @@ from .base import (
     effective_limits,
     is_count,
 )
+from .experience import Regrets, xgboost_regrets
 
 # The estimator leaves these as None, for the library to fill in.
 _DEFAULTS = {
@@ -102,7 +102,6 @@ class _Training(Training):
 class XGBoost(Builtin):
     library, suffix = "xgboost", ".ubj"
     size_name, rate_name = SIZE, "learning_rate"
-    usual = BOOSTING_USUAL | {"max_depth": (4, 9), "min_child_weight": (0.1, 1.0)}
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
@@ -110,6 +109,9 @@ class XGBoost(Builtin):
 
     def default(self, name: str) -> Any:
         return _DEFAULTS.get(name) if self.defaults.get(name) is None else self.defaults[name]
+
+    def regrets(self, shape: tuple[int, int]) -> Regrets:
+        return xgboost_regrets(*shape)
 
     def names(self) -> Collection[str]:
         return (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ from ..space import Parameter
 
 _STEPS = 96
 _MAX_LISTED = 1000
+_HARMLESS = 0.5  # A regret that is lost in the noise.
 
 
 class Axis:
     """`places` run from 0 to 1 in step with the chance of drawing each value, so a log range is spaced evenly."""
 
-    def __init__(self, parameter: Parameter, usual: tuple[float, float] | None = None) -> None:
+    def __init__(self, parameter: Parameter, regrets: Mapping[float, float] | None = None) -> None:
         self.name = parameter.name
         values: dict[str, Any] = {}
         levels: dict[str, int] = {}
@@ -48,10 +50,12 @@ class Axis:
         self._ends = np.cumsum(mass)
         self.places = self._ends - mass / 2
         self._indices = {key: index for index, key in enumerate(keys)}
-        self.oddness = np.zeros(len(keys))  # How far each value is from where the best ones tend to lie.
-        if usual and self.ordered:
-            low, high = (self.places[self.locate(end)] for end in usual)
-            self.oddness = np.abs(self.places - np.clip(self.places, low, high))
+        self.regrets = np.zeros(len(keys))  # What each value usually loses against the axis's best.
+        if regrets and self.ordered:
+            zero = max(regrets) if self.name.endswith("max_depth") else min(regrets)  # There, it is no limit.
+            logs = np.log(np.where(self._magnitudes > 0, self._magnitudes, zero))
+            self.regrets = np.interp(logs, np.log([*regrets]), [*regrets.values()])
+            self.regrets -= self.regrets.min()
 
     def at(self, places: Any) -> Any:
         """Return the indices of the values at these places."""
@@ -77,27 +81,22 @@ class Axis:
             return np.asarray(self.places[indices, None])
         return np.asarray((indices[:, None] == np.arange(len(self.values))) * 0.5)
 
-    def middle(self, default: Any) -> Any:
+    def best_guess(self, default: Any) -> Any:
         """Return the middle of the usual values or, if none are known, the value nearest to `default`."""
-        if not self.oddness.any():
+        if not self.regrets.any():
             return self.values[self.locate(default)]
-        return self.values[self.at(np.median(self.places[self.oddness == 0]))]
+        return self.values[self.at(np.median(self.places[self.regrets <= _HARMLESS]))]
 
     def likeliest(self, level: Domain) -> Domain:
-        """Return the least odd part of a level."""
+        """Return the part of a level that usually does best."""
         indices = np.unique([self.locate(value) for value in level.probes(_STEPS // 3)])
-        oddness = self.oddness[indices]
-        return (
-            Choice([self.values[i] for i in indices[oddness <= np.quantile(oddness, 0.25)]])
-            if oddness.any()
-            else level
-        )
+        regrets = self.regrets[indices]
+        return Choice([self.values[index] for index in indices[regrets <= regrets.min() + 2 * _HARMLESS]])
 
-    def bands(self, count: int, start: float = 0.0) -> list[Choice]:
-        """Return the ordered values from the place `start` on, as up to `count` levels of about equal chance."""
-        first = int(self.at(start))
-        band = np.minimum(((self.places[first:] - start) / (1 - start) * count).astype(int), count - 1)
-        return [Choice([self.values[first + i] for i in np.flatnonzero(band == b)]) for b in np.unique(band)]
+    def bands(self, count: int) -> list[Choice]:
+        """Return the ordered values as up to `count` levels of about equal chance."""
+        band = np.minimum((self.places * count).astype(int), count - 1)
+        return [Choice([self.values[i] for i in np.flatnonzero(band == b)]) for b in np.unique(band)]
 
 
 def _magnitude(value: Any) -> float:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cagen_py import InputError
 
 from ..evaluator import Evaluator
-from ..learners.base import Params, is_count
+from ..learners.base import Params, identity, is_count
 from ..space import Space
 from .axes import Axis
 from .race import Entry
@@ -42,9 +45,9 @@ class Entries:
         if len(self.sizes) > _FEW_SIZES:
             nearest = {axes[name].values[axes[name].locate(step)] for step in _LADDER}
             self.sizes = sorted(nearest | {self.sizes[-1]})
-        self._default: Start | None = None
+        self.defaults: Start | None = None
 
-    def default(self) -> Start | None:
+    def enter_defaults(self) -> Start | None:
         """Return the library's defaults, unless the constraints forbid them."""
         params = {name: self.learner.default(name) for name in self.space.names}
         # A default such as None may not be a value that the constraints can speak of.
@@ -52,10 +55,10 @@ class Entries:
             if not self.space.allows(params):
                 return None
         known = self.learner.estimator.get_params()
-        self._default = self._start(
+        self.defaults = self._start(
             "default", {k: v for k, v in params.items() if v is not None or k in known}, []
         )
-        return self._default
+        return self.defaults
 
     def start(self, kind: str, params: Params, most_trees: float = math.inf) -> Start | None:
         """Return None if there is no size at which the candidate is allowed and new."""
@@ -65,6 +68,26 @@ class Entries:
         sizes = [size for size in sizes if size <= most_trees] or sizes[:1]
         return self._start(kind, params | {self.size: sizes[-1]}, sizes) if sizes else None
 
+    def best_guess(self, axes: Iterable[Axis]) -> Params:
+        return {axis.name: axis.best_guess(self.learner.default(axis.name)) for axis in axes}
+
+    def efforts(self, axes: Sequence[Axis]) -> list[NDArray[np.float64]]:
+        """Return the logarithm of the cost of each value of each axis, the others being at their best guess."""
+        guess = self.best_guess(axes)
+
+        def effort(params: Params) -> float:
+            return self.learner.effort(self.evaluator.plan(self.spell(guess | params))[1])
+
+        return [np.log([max(effort({axis.name: value}), 1e-3) for value in axis.values]) for axis in axes]
+
+    def look(self, params: Params) -> str:
+        """Return text that is equal for candidates that are much the same model."""
+        plan = self.evaluator.plan(self.spell(params))[1]
+        return identity(self.learner.coarse(plan, self.evaluator.problem.folds.shape))
+
+    def sized(self, params: Params, trees: int) -> Params:
+        return params | ({self.size: trees} if self.size and trees else {})
+
     def _start(self, kind: str, params: Params, sizes: list[int]) -> Start | None:
         fit, plan = self.evaluator.plan(self.spell(params))
         if self.learner.size_name in plan.params:  # Its smaller sizes are other models, as with dart.
@@ -73,7 +96,7 @@ class Entries:
             return Start(kind, params, fit, fit, Entry(plan.params, [plan.size], [plan.size]))
         # The defaults are one point of their curve, whose other points may be tried later.
         key = fit if sizes else f"{fit}:{plan.size}"
-        taken = self._default.entry.eligible if self._default and self._default.fit == fit else ()
+        taken = self.defaults.entry.eligible if self.defaults and self.defaults.fit == fit else ()
         if not (sizes := [size for size in sizes or [plan.size] if size not in taken]):
             return None
         sparse_below = sizes[0 if len(self.sizes) > _FEW_SIZES and len(sizes) > 1 else -1]

@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..learners.base import Params
+from ..trials import Trial
 from .axes import Axis
+from .stages import expected_scores
 from .surrogate import Floats, Surrogate, expected_improvement, fit_scales
 
 Points = NDArray[np.intp]  # A row of axis indices for each candidate.
@@ -19,14 +21,22 @@ Points = NDArray[np.intp]  # A row of axis indices for each candidate.
 _MAX_OBSERVED = 150
 _REFIT_EVERY = 5
 _MAX_LISTED = 100_000
-_PRIOR_WEIGHT = 2  # Standard deviations lost by a value a whole axis away from the usual ones.
+_PRIOR_WEIGHT, _TYPICAL_REGRET = 0.7, 3.0  # They put regrets on the scale of the targets.
 _REACH = 0.3
+_THRIFT = 0.5  # A candidate must promise more by this power of its cost.
+_FINAL_THRIFT = 0.2
+_APART = 0.5  # From this distance on, two candidates have little luck in common.
 
 
 class Evidence(NamedTuple):
     points: Points
     scores: Floats  # Two for each trial, as in `stages`; NaN if it failed.
     doubts: Floats  # How much of each is extrapolated.
+
+    @classmethod
+    def of(cls, trials: Sequence[Trial]) -> Evidence:
+        points = np.array([trial.race["point"] for trial in trials], dtype=np.intp)
+        return cls(points, expected_scores(trials), np.array([trial.race["doubt"] for trial in trials]))
 
     def only(self, rows: slice | Points) -> Evidence:
         return Evidence(self.points[rows], self.scores[rows], self.doubts[rows])
@@ -46,8 +56,9 @@ class Evidence(NamedTuple):
 
 
 class Planner:
-    def __init__(self, axes: Sequence[Axis], seed: int) -> None:
-        self.axes, self.seed = axes, seed
+    def __init__(self, axes: Sequence[Axis], seed: int, efforts: Sequence[Floats] = ()) -> None:
+        """`efforts` has, for each axis, the logarithm of each value's relative cost."""
+        self.axes, self.seed, self._efforts = axes, seed, efforts
         widths = np.array([1 if axis.ordered else len(axis.values) for axis in axes], dtype=int)
         self._owners = np.repeat(np.arange(len(axes)), widths)
         self._scales: tuple[bytes, Floats] | None = None
@@ -55,10 +66,29 @@ class Planner:
     def locate(self, params: Params) -> list[int]:
         return [axis.locate(params.get(axis.name)) for axis in self.axes]
 
+    def params_at(self, point: Sequence[int]) -> Params:
+        return {axis.name: axis.values[index] for axis, index in zip(self.axes, point, strict=True)}
+
     def prior(self, points: Points) -> Floats:
         """Return the targets expected before any trial."""
-        oddness = (axis.oddness[column] for axis, column in zip(self.axes, points.T, strict=True))
-        return -_PRIOR_WEIGHT * sum(oddness, np.zeros(len(points)))
+        regrets = (axis.regrets[column] for axis, column in zip(self.axes, points.T, strict=True))
+        return -_PRIOR_WEIGHT * np.log1p(sum(regrets, np.zeros(len(points))) / _TYPICAL_REGRET)
+
+    def worth(self, evidence: Evidence, chosen: Points) -> Floats:
+        """Return how much each trial deserves a closer look, given that those at `chosen` get one."""
+        points = evidence.points
+        if not self.axes:
+            return evidence.targets()[0]
+        features = self._features(points)
+        expected = self._surrogate(self._recent(evidence), points[:0]).predict(features)[0] + self.prior(
+            points
+        )
+        gaps = np.linalg.norm(features[:, None] - self._features(chosen), axis=2).min(axis=1, initial=_APART)
+        return np.asarray(expected + gaps / _APART - _FINAL_THRIFT * self._cost(points))
+
+    def _cost(self, points: Points) -> Floats:
+        parts = (effort[column] for effort, column in zip(self._efforts, points.T, strict=False))
+        return sum(parts, np.zeros(len(points)))
 
     def ranked(
         self, number: int, evidence: Evidence, running: Points, fixed: Mapping[str, int], cautious: bool
@@ -81,10 +111,22 @@ class Planner:
         for point in map(tuple, itertools.chain.from_iterable(pools() if self.axes else ())):
             if point not in offered:
                 offered.add(point)
-                yield {axis.name: axis.values[index] for axis, index in zip(self.axes, point, strict=True)}
+                yield self.params_at(point)
 
     def _features(self, points: Points) -> Floats:
         return np.hstack([axis.features(column) for axis, column in zip(self.axes, points.T, strict=True)])
+
+    def _recent(self, evidence: Evidence) -> Evidence:
+        """Return the best trials and the latest, if there are too many to fit."""
+        if (count := len(evidence.points)) <= _MAX_OBSERVED:
+            return evidence
+        best = np.argsort(-evidence.targets()[0], kind="stable")[: _MAX_OBSERVED // 2]
+        return evidence.only(np.union1d(best, np.arange(count - _MAX_OBSERVED // 2, count)))
+
+    def _surrogate(self, evidence: Evidence, running: Points) -> Surrogate:
+        return Surrogate(
+            *self._observations(evidence), self._features(running), self._owners, self._fit(evidence)
+        )
 
     def _promising(
         self,
@@ -94,12 +136,8 @@ class Planner:
         cautious: bool,
         rng: np.random.Generator,
     ) -> Points:
-        if (count := len(evidence.points)) > _MAX_OBSERVED:
-            best = np.argsort(-evidence.targets()[0], kind="stable")[: _MAX_OBSERVED // 2]
-            evidence = evidence.only(np.union1d(best, np.arange(count - _MAX_OBSERVED // 2, count)))
-        surrogate = Surrogate(
-            *self._observations(evidence), self._features(running), self._owners, self._fit(evidence)
-        )
+        evidence = self._recent(evidence)
+        surrogate = self._surrogate(evidence, running)
 
         def pinned(pool: Points) -> Points:
             for column, axis in enumerate(self.axes):
@@ -115,10 +153,8 @@ class Planner:
 
         def by_merit(pool: Points) -> Points:
             mean, deviation = predict(pinned(pool))
-            merit = (
-                mean - deviation / 2 if cautious else expected_improvement(mean, deviation, expected.max())
-            )
-            return pool[np.argsort(-merit, kind="stable")]
+            hope = expected_improvement(mean, deviation, expected.max()) / np.exp(_THRIFT * self._cost(pool))
+            return pool[np.argsort(deviation / 2 - mean if cautious else -hope, kind="stable")]
 
         leaders = tried[np.argsort(-expected, kind="stable")[:4]]
         pool = by_merit(np.vstack((self._near(leaders, 250, _REACH, rng), self._random(30, rng))))

@@ -1,7 +1,8 @@
 """A booster's learning rate as a matter of effort.
 
 A low rate gives a better model for many times the trees, and suits much the same other settings as a high
-one. So most trials scout at a high rate, and one in a round tries the best guess so far at a low rate.
+one. So a search starts at a brisk rate that sinks as it goes on, and one trial in a round tries the best guess
+so far at a rate lower still.
 """
 
 from __future__ import annotations
@@ -9,16 +10,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..domains import Choice
+from ..domains import Choice, Domain
 from ..learners.base import Params
 from ..trials import Trial
 from .axes import Axis
 
 _ROUND = 6
-_SLOWDOWN = 5
-# Places on the rate's axis. Scouts start near the top and sink a little each round.
-_ARRAY_FROM, _FIRST_SCOUT, _SINKING, _LAST_SCOUT = 0.8, 0.95, 0.05, 0.5
-_SCOUT_REACH = 30  # Rate times trees. Most curves have flattened by then.
+_ARRAY = (0.13, 0.26)
+_FIRST, _SINKING, _LAST = 0.15, 0.9, 0.05
+_SLOWDOWN = 2.0
+_SCOUT_REACH = 25  # Rate times trees. Most curves have flattened by then.
 
 
 @dataclass(frozen=True)
@@ -27,27 +28,28 @@ class Rates:
     size: str
     most_trees: int
 
-    def opening_levels(self) -> list[Choice]:
-        return self.axis.bands(2, start=_ARRAY_FROM)
+    def opening_levels(self) -> list[Domain]:
+        """Return two bands of brisk rates, or of the nearest that the space has."""
+        lowest, highest = self.axis.values[0], self.axis.values[-1]
+        width = _ARRAY[1] / _ARRAY[0]
+        top = min(highest, max(_ARRAY[1], lowest * width))
+        return Choice(self.axis.values[self.axis.locate(top / width) : self.axis.locate(top) + 1]).cut(2)
 
     def first_slow(self) -> float:
-        return float(
-            self.axis.values[self.axis.locate(self.axis.values[self.axis.at(_FIRST_SCOUT)] / _SLOWDOWN)]
-        )
+        return float(self.axis.values[self.axis.locate(min(_FIRST, self.axis.values[-1]) / _SLOWDOWN)])
 
-    def scout_trees(self, params: Params, number: int) -> float:
-        """Return the most trees that a scout gets. A long search can afford more."""
-        return float(max(_SCOUT_REACH, number) / params[self.axis.name])
+    def most_for_scout(self, params: Params, number: int) -> float:
+        """Return the most trees for a trial that is not a slow one. A long search can afford more."""
+        return float(max(_SCOUT_REACH, 2 * number) / params[self.axis.name])
 
     def choose(self, step: int, seen: Sequence[Trial]) -> tuple[bool, dict[str, int]]:
         """Return whether this guided trial is a slow one, and its rate as an index on the axis."""
-        name = self.axis.name
-        scouting = int(self.axis.at(max(_LAST_SCOUT, _FIRST_SCOUT - _SINKING * (step // _ROUND))))
-        complete = [trial for trial in seen if trial.state == "complete" and trial.race["kind"] != "default"]
-        if step % _ROUND or not complete:
-            return False, {name: scouting}
-        best = max(complete, key=lambda trial: trial.score or 0).params
-        # The trees needed grow as the rate falls. If the best ran out of trees, its rate was too low.
-        used = best[self.size] / self.most_trees
-        lowest = (2 if used > 0.9 else 1.2) * used * best[name]
-        return True, {name: self.axis.locate(max(self.axis.values[scouting] / _SLOWDOWN, lowest))}
+        name, slow = self.axis.name, step % _ROUND == _ROUND // 2
+        rate = min(max(_LAST, _FIRST * _SINKING ** (step // _ROUND)), self.axis.values[-1])
+        rate /= _SLOWDOWN if slow else 1
+        if complete := [one for one in seen if one.state == "complete" and one.race["kind"] != "default"]:
+            best = max(complete, key=lambda trial: trial.score or 0).params
+            # The trees needed grow as the rate falls. If the best ran out of trees, its rate was too low.
+            used = best[self.size] / self.most_trees
+            rate = max(rate, (2 if used > 0.9 else 1.2) * used * best[name])
+        return slow, {name: self.axis.locate(rate)}

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,11 +33,17 @@ def bars(trials: Iterable[Trial]) -> Marks:
     return found | ({CURVE: np.max(reached["0"], axis=0).tolist()} if "0" in reached else {})
 
 
+def is_behind(scores: Any, bar: Sequence[float] | None) -> bool:
+    return bar is not None and bool(np.less(scores, bar).all())
+
+
 def expected_scores(trials: Sequence[Trial]) -> NDArray[np.float64]:
     """Return the two scores that each trial reached or would have at the finish; NaN if it failed."""
-    remaining = defaultdict(list)  # By stage: what complete trials went on to gain from there.
-    for trial in trials:
-        if trial.state == "complete" and (marks := trial.race.get("marks")):
+    remaining = defaultdict(list)  # By stage: what the trials that got furthest gained from there.
+    entered = [trial.race.get("marks", {}) for trial in trials if trial.state != "failed"]
+    furthest = max((stage for marks in entered for stage in marks if stage != SAMPLE), key=int, default=None)
+    for marks in entered:
+        if furthest in marks:
             for stage, scores in marks.items():
                 remaining[stage].append(np.subtract([*marks.values()][-1], scores))
     usual = {stage: np.mean(gains, axis=0) for stage, gains in remaining.items()}

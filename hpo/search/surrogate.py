@@ -14,8 +14,8 @@ Floats = NDArray[np.float64]
 
 # Log-normal priors, as (median, spread of the logarithm). With so few trials they matter more than the fit.
 _LENGTH = (0.7, 0.5)
-_SIGNAL = (1.0, 0.7)
-_NOISE = (0.08, 0.8)
+_SIGNAL = (2.0, 0.7)
+_NOISE = (0.12, 0.8)
 
 
 def _matern(squared: Floats) -> tuple[Floats, Floats]:

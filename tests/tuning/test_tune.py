@@ -13,7 +13,7 @@ from xgboost import XGBClassifier
 
 import hpo
 from cagen_py import InputError
-from hpo.presets import WIDE
+from hpo.presets import PAPER, WIDE
 from hpo.search.surrogate import Surrogate, fit_scales
 
 from .conftest import make_frame
@@ -100,7 +100,8 @@ def test_a_raced_winner_scores_the_same_when_fitted_plainly(estimator, grid, fra
     plain = cross_val_score(clone(estimator).set_params(**search.best_params_), x, frame.y, **options)
     assert search.best_score_ == plain.mean()
     assert all(row["n_estimators"] in sizes for row in search.cv_results_["params"][1:])
-    stopped = np.isnan(search.cv_results_["split1_test_score"])
+    stopped = search.cv_results_["stopped"]
+    assert stopped[np.isnan(search.cv_results_["split1_test_score"])].all()
     assert stopped.any()
     assert (
         search.cv_results_["rank_test_score"][stopped].min()
@@ -170,6 +171,19 @@ def test_the_wide_spaces_suit_a_regression(model):
     space = WIDE[model] | ({} if model == "dt" else {"n_estimators": [4]})
     summary = hpo.tune(model, make_frame(100, classes=0), "y", budget=8, space=space, cv=1, jobs=1)
     assert summary["failed"] == 0
+
+
+@pytest.mark.parametrize(
+    ("space", "budget"),
+    [
+        (PAPER["dt"], 23),
+        ({"max_depth": list(range(1, 40)), "min_samples_leaf": list(range(1, 40))}, 60),
+        ({"max_depth": {"range": [1, 40]}, "min_samples_leaf": [1, 2, 3]}, 60),
+        ({"max_depth": [1, 2, 3], "min_samples_leaf": [1, 2, 3]}, 10),
+    ],
+)
+def test_the_default_budget_shrinks_with_a_grid_of_listed_levels(space, budget):
+    assert tune("dt", space=space, budget=None)["evaluations"] == budget
 
 
 def test_a_time_limit_ends_the_search_and_a_finished_run_is_not_reopened(command):

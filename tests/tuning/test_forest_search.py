@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+import hpo
+from hpo.problem import Problem
+from hpo.search.forests import finish, scout
+from hpo.search.race import Entry
+from hpo.study import Options, Study
+
+from .conftest import make_frame
+
+SPACE = {"n_estimators": [20, 30], "max_features": {"uniform": [0.1, 1]}, "min_samples_leaf": [1, 3, 9, 27]}
+
+
+def problem_and_entry(metric, classes, sizes):
+    study = Study("rf", Options(make_frame(1500, classes=classes), "y", metric=metric, cv=1))
+    params = study.learner.plan({"max_features": 0.5}, 900).params
+    return Problem(study.learner, study.folds, study.metric), Entry(params, sizes, sizes)
+
+
+def tune(**options):
+    given = {"space": SPACE, "budget": 15, "jobs": 1, "cv": 2, "out": "run"} | options
+    return hpo.tune("rf", make_frame(200), "y", **given)
+
+
+def story(folder):
+    return [(trial.params, trial.state, trial.score) for trial in hpo.read_run(folder).trials]
+
+
+def test_a_scout_foresees_the_squared_error_of_the_grown_forest():
+    problem, entry = problem_and_entry("neg_mean_squared_error", 0, [150])
+    data, result = problem.fold(0), scout(problem, entry, {})
+    grown = RandomForestRegressor(150, max_features=0.5, random_state=0).fit(data.train_x, data.train_y)
+    truth = -np.square(grown.predict(data.valid_x) - data.valid_y).mean()
+    metric, squared_error = result.marks["0"]
+    assert metric == pytest.approx(squared_error)
+    assert abs(metric - truth) < abs(result.outcomes[0].score - truth) / 2
+
+
+def test_a_scout_s_log_loss_is_not_swamped_by_classes_that_its_few_trees_rule_out():
+    problem, entry = problem_and_entry("neg_log_loss", 3, [150])
+    result, truth = scout(problem, entry, {}), finish(problem, entry).outcomes[0].score
+    assert abs(result.marks["0"][0] - truth) < abs(result.outcomes[0].score - truth) / 2
+
+
+@pytest.mark.parametrize(("metric", "is_cut_short"), [("accuracy", True), ("roc_auc", False)])
+def test_a_forest_stops_growing_only_when_its_metric_could_not_show_the_gain(metric, is_cut_short):
+    problem, entry = problem_and_entry(metric, 2, [20, 100, 120])
+    data, result = problem.fold(0), finish(problem, entry)
+    assert result.size == (100 if is_cut_short else 120)
+    plain = RandomForestClassifier(result.size, max_features=0.5, random_state=0).fit(
+        data.train_x, data.train_y
+    )
+    assert result.outcomes[0].score == problem.scorer.of(data.valid_y, plain.predict_proba(data.valid_x))
+
+
+def test_only_the_defaults_and_the_leaders_are_grown_and_an_interruption_changes_nothing():
+    tune()
+    default, *others = hpo.read_run("run").trials
+    assert (default.state, default.params["n_estimators"]) == ("complete", 100)
+    assert [len(trial.outcomes) for trial in others if trial.state == "complete"] == [2, 2]
+
+    for moment in ("tune: 7 trials", "tune: 15 trials"):
+
+        def interrupt(text, moment=moment):
+            if text.startswith(moment):
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            tune(out="other", progress=interrupt)
+    tune(out="other")
+    assert story("other") == story("run")
+
+
+def test_guided_trials_do_not_repeat_a_number_of_features():
+    columns = len(tune(budget=13)["data"]["features"])
+    tried = set()
+    for trial in hpo.read_run("run").trials[1:]:
+        model = max(1, int(trial.params["max_features"] * columns)), trial.params["min_samples_leaf"]
+        assert trial.race["kind"] == "array" or model not in tried
+        tried.add(model)
+    assert trial.race["kind"] == "guided"
+
+
+def test_a_search_out_of_time_still_grows_one_forest():
+    space = {"parameters": SPACE, "constraints": ["n_estimators < 100"]}
+    assert tune(space=space, budget=None, seconds=1e-6)["best_params"]["n_estimators"] in (20, 30)
