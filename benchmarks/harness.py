@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import fcntl
 import json
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -33,15 +31,11 @@ class Results:
         self.records: dict[str, Record] = {record["case"]: record for record in map(json.loads, lines)}
 
     def measure(self, case: str, run: Callable[[], Record]) -> Record:
-        """Return the case's record. Benchmarks that name one file in BENCH_LOCK take turns at the cores."""
         if case not in self.records:
-            with open(os.environ.get("BENCH_LOCK", self.path), "a") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                self.records[case] = {"case": case, **run()}
+            self.records[case] = {"case": case, **run()}
             with self.path.open("a", encoding="utf-8") as file:
                 print(json.dumps(self.records[case]), file=file)
             print(json.dumps(self.records[case]), flush=True)
-            time.sleep(0.01)  # Lets a waiting benchmark have its turn.
         return self.records[case]
 
 

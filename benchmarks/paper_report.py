@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean, stdev
 
 from hpo.comparison.summary_text import verdict
 from hpo.summary_text import duration, number
@@ -44,7 +44,7 @@ Rows = Iterator[Sequence[str]]
 
 
 def _tables(records: Records, protocol: str) -> Iterator[tuple[str, Record]]:
-    """Yield each model's table with the most evaluations."""
+    """Yield each model's table with the most runs."""
     for model in QUOTED:
         if cases := [case for case in records if case.startswith(f"table {protocol} {model} ")]:
             yield model, records[max(cases, key=lambda case: int(case.split()[-1]))]
@@ -90,6 +90,20 @@ def paper(records: Records) -> Rows:
             label = ""
 
 
+def other_splits(records: Records) -> Rows:
+    yield "Our best settings at t=2", "Mean", "sd", "Best split", "Paper's best at t=2", "Gap, in sd"
+    for case, record in records.items():
+        if case.startswith("splits "):
+            _, model, *remark = case.split(" ", 2)
+            scores, quoted = record["scores"], QUOTED[model]["t=2"][-1]
+            figures = map(number, (fmean(scores), stdev(scores), max(scores), quoted))
+            yield (
+                " ".join([f"`{model}`", *remark]),
+                *figures,
+                f"{(fmean(scores) - quoted) / stdev(scores):+.1f}",
+            )
+
+
 def held_out(records: Records) -> Rows:
     yield "Model", "Strategy", "Held-out accuracy", "sd", "Against the grid", "In standard errors", "Verdict"
     for model, table in _tables(records, "holdout"):
@@ -133,7 +147,8 @@ def savings(records: Records) -> Rows:
         cells = [f"`{model}`", about or times(grid)]
         for name in names:
             if record := records.get(f"alone {model} {name}"):
-                cells += [times(record), ratios(saving(model, name, clock) for clock in clocks)]
+                rows = f"{record['rows']} candidates: " * (name == "tune")
+                cells += [rows + times(record), ratios(saving(model, name, clock) for clock in clocks)]
             else:
                 cells += ["not run", ""]
         yield cells
@@ -154,7 +169,7 @@ def imported(records: Records) -> Rows:
 
 def main() -> None:
     records = Results(options(__doc__).parse_args().results, "paper-tables").records
-    for table in (paper, savings, held_out, imported):
+    for table in (paper, other_splits, savings, held_out, imported):
         heading, *rows = table(records)
         print(*(f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *rows)), "", sep="\n")
 

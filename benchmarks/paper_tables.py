@@ -1,16 +1,16 @@
 """The four tables of the paper on covering arrays for tuning, and the saving over GridSearchCV.
 
 The data is Kaggle's amauricio/pe-files-malwares, as data/pe/pe-files-malwares.zip under --reference.
-The runs stay in --work, so that a later call with more --runs or a larger --sample only adds to them.
+The runs stay in --work, so that a later call with more --runs only adds to them.
 """
 
 from __future__ import annotations
 
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -21,19 +21,26 @@ from sklearn.model_selection import GridSearchCV
 import hpo
 from hpo.comparison.contest import Contest, open_contest
 from hpo.comparison.strategies import Strategy, choose_strategies
+from hpo.conclusion import refit
+from hpo.data.splits import Fold, split_table
 from hpo.data.table import Table
+from hpo.learners.base import Params
 from hpo.presets import PAPER
 from hpo.space_readers import load_space
 from hpo.study import Options, Study
-from hpo.tuning import BUDGET
+from hpo.tuning import BUDGET, default_budget
 
 from .harness import Record, Results, options
 from .tuning_sweep import ESTIMATORS, JOBS, PE
 
-RUNS = {"dt": 10, "lgbm": 2, "xgb": 1, "rf": 1}
-BUDGETS = (BUDGET // 2, BUDGET)
-GRID_SEARCH_SAMPLE = {"xgb": 120, "rf": 12}
-STAGES = ("timing", "paper", "tune", "holdout", "import")
+RUNS = {
+    "paper": {"dt": 30, "lgbm": 30, "xgb": 30, "rf": 6},
+    "holdout": {"dt": 30, "lgbm": 3, "xgb": 1, "rf": 1},
+}
+FOREST_SAMPLE = {"paper": 6, "holdout": 32}  # Rows of the forest's strategies above t=2.
+SPLITS = 10
+GRID_SEARCH_SAMPLE = {"xgb": 120, "rf": 24}
+STAGES = ("timing", "paper", "splits", "holdout", "import")
 
 # cAgen's export for a nearest-neighbour space, from AnthonyRas's Algorithm-Insights repository on GitHub.
 EXPORT = "corpus/cagen-exports/icsa/knn/parameter_space-t4.csv"
@@ -71,28 +78,27 @@ def clocked(work: Callable[[], object]) -> Record:
 
 @dataclass
 class Comparison:
-    """`hpo compare`, taken a step at a time so that other benchmarks can have their turns."""
+    """`hpo compare`, with each strategy sampled to its own size."""
 
     model: str
     protocol: str
     table: Table
     work: Path
-    forest_sample: int
 
     @cached_property
     def strategies(self) -> list[Strategy]:
         skip = ["random", "tune"] if self.protocol == "paper" else []
         space = load_space(PAPER[self.model])
-        found = choose_strategies(space, arrays=(), cells="auto", budgets=BUDGETS, skip=skip, seed=0)[0]
+        budgets = [default_budget(space)]
+        found = choose_strategies(space, arrays=(), cells="auto", budgets=budgets, skip=skip, seed=0)[0]
         if self.model != "rf":
             return found
-        if self.protocol == "paper":
-            return [one if one.name == "t=2" else one.sampled(self.forest_sample) for one in found]
-        kept = [one for one in found if one.name in ("t=2", "grid") or one.kind == "tune"]
-        return [one.sampled(max(found[0].budget, self.forest_sample)) for one in kept]
+        if self.protocol != "paper":
+            found = [one for one in found if one.name == "t=2" or one.kind in ("grid", "tune")]
+        return [one if one.name == "t=2" else one.sampled(FOREST_SAMPLE[self.protocol]) for one in found]
 
     def named(self, name: str) -> Strategy:
-        return next(one for one in self.strategies if one.name == name)
+        return next(one for one in self.strategies if name in (one.name, one.kind))
 
     @contextmanager
     def open(self, out: str | None = None) -> Iterator[Contest]:
@@ -101,32 +107,32 @@ class Comparison:
         with open_contest(study, PAPER[self.model], self.strategies) as contest:
             yield contest
 
-    def play(self, strategies: Sequence[Strategy], runs: Sequence[int]) -> Record:
-        with self.open() as contest:
-            return clocked(lambda: [contest.play(strategies, run) for run in runs])  # type: ignore[func-returns-value]
-
     def results(self, runs: int) -> Record:
-        self.play(self.strategies, range(runs))
         with self.open() as contest:
-            found = contest.results(self.strategies, runs)
-            return found | {"runs": runs, "test_rows": len(contest.study.splits.test)}
+            for run in range(runs):
+                contest.play(self.strategies, run)
+            rows = contest.results(self.strategies, runs)["strategies"]
+        kept = [{key: row[key] for key in row if key not in ("winners", "run_seconds")} for row in rows]
+        return {"strategies": kept, "runs": runs}
 
-    def alone(self, name: str) -> Record:
-        """Time a strategy's first run with nothing to reuse. The quick ones take the median of three."""
-        strategy, timings = self.named(name), []
-        if self.model == "rf":  # Too dear to do twice, so it is done where it can stay.
-            with self.open() as contest:
-                untouched = (
-                    not contest.trials(strategy, 0)
-                    if strategy.kind == "tune"
-                    else not contest.evaluator.outcomes
-                )
-                if untouched:
-                    return clocked(partial(contest.search, strategy, 0))
-        for _ in range(1 if self.model == "rf" else 3):
+    def alone(self, strategy: Strategy, runs: int) -> Record:
+        """Time some runs of a strategy, each with nothing to reuse, and return the median one."""
+        timings = []
+        for run in range(runs):
             with tempfile.TemporaryDirectory() as folder, self.open(folder) as contest:
-                timings.append(clocked(partial(contest.search, strategy, 0)))
-        return sorted(timings, key=lambda timing: timing["seconds"])[len(timings) // 2]
+                timings.append(clocked(partial(contest.search, strategy, run)))
+        return sorted(timings, key=lambda timing: timing["seconds"])[runs // 2] | {"rows": strategy.budget}
+
+    def on_other_splits(self, params: Params) -> Record:
+        """Return the accuracy of one setting on further random splits."""
+        splits = [split_table(self.table, cv=None, protocol="paper", seed=1 + n) for n in range(SPLITS)]
+        with self.open() as contest:
+            refits = refit(contest.evaluator, [(params, Fold(one.train, one.test), False) for one in splits])
+        labels = [self.table.labels[one.test] for one in splits]
+        scores = [
+            contest.study.metric.of(truth, one.output) for truth, one in zip(labels, refits, strict=True)
+        ]
+        return {"params": params, "scores": scores}
 
     def grid_search(self) -> Record:
         """Time GridSearchCV on the first run's grid, or estimate that from a random sample of it."""
@@ -165,30 +171,39 @@ def imported(reference: Path) -> Record:
     return {name: summary[name] for name in ("reference", "strategies")}
 
 
+def time_strategies(comparison: Comparison, results: Results) -> None:
+    model, tune = comparison.model, comparison.named("tune")
+    timed = {
+        "t=2": (comparison.named("t=2"), 1 if model == "rf" else 3),
+        "tune": (tune, 3),
+        f"tune {BUDGET}": (replace(tune, budget=BUDGET, tried=BUDGET), 1 if model == "rf" else 3),
+    }
+    for name, (strategy, runs) in timed.items():
+        results.measure(f"alone {model} {name}", partial(comparison.alone, strategy, runs))
+    results.measure(f"alone {model} GridSearchCV", comparison.grid_search)
+
+
 def measure(stage: str, comparison: Comparison, runs: int, results: Results) -> None:
-    model, strategies = comparison.model, comparison.strategies
-    if stage in ("timing", "tune"):
-        for name in ["t=2"] if stage == "timing" else [one.name for one in strategies if one.kind == "tune"]:
-            results.measure(f"alone {model} {name}", partial(comparison.alone, name))
-        results.measure(f"alone {model} GridSearchCV", comparison.grid_search)
+    if stage == "timing":
+        time_strategies(comparison, results)
         return
-    # Searches come last, in the turn that gathers the results.
-    listed = [one for one in strategies if one.kind != "tune"]
-    for run in range(runs) if model != "dt" else ():
-        for turn in [[one] for one in listed] if model == "rf" else [listed]:
-            case = f"turn {stage} {model} run {run}" + f" {turn[0].name} {turn[0].tried}" * (model == "rf")
-            results.measure(case, partial(comparison.play, turn, [run]))
-    evaluations = runs * sum(one.tried for one in strategies)
-    results.measure(f"table {stage} {model} {evaluations}", partial(comparison.results, runs))
+    model = comparison.model
+    table = results.measure(f"table {comparison.protocol} {model} {runs}", partial(comparison.results, runs))
+    if stage == "splits":
+        best = table["strategies"][0]["best_params"]
+        results.measure(f"splits {model}", partial(comparison.on_other_splits, best))
+        if model == "xgb":  # The paper's XGBoost ignored this limit.
+            results.measure(
+                "splits xgb without max_leaves", partial(comparison.on_other_splits, best | {"max_leaves": 0})
+            )
 
 
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--work", type=Path, default=Path("runs/paper-tables"), help="folder for the runs")
-    parser.add_argument("--models", nargs="+", choices=RUNS, default=list(RUNS))
+    parser.add_argument("--models", nargs="+", choices=PAPER, default=list(PAPER))
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
     parser.add_argument("--runs", type=int, help=f"default: {RUNS}")
-    parser.add_argument("--sample", type=int, default=6, help="rows of each of rf's strategies above t=2")
     arguments = parser.parse_args()
     if not arguments.reference:
         print("No --reference folder: the paper's tables are left out.")
@@ -199,10 +214,10 @@ def main() -> None:
         if stage == "import":
             results.measure("import", partial(imported, arguments.reference))
             continue
+        protocol = "paper" if stage in ("paper", "splits") else "holdout"
         for model in arguments.models:
-            protocol = "paper" if stage == "paper" else "holdout"
-            comparison = Comparison(model, protocol, table, arguments.work, arguments.sample)
-            measure(stage, comparison, arguments.runs or RUNS[model], results)
+            comparison = Comparison(model, protocol, table, arguments.work)
+            measure(stage, comparison, arguments.runs or RUNS[protocol][model], results)
 
 
 if __name__ == "__main__":

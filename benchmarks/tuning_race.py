@@ -7,7 +7,6 @@ half that time is then refitted and scored on the test split. Cases go seed by s
 from __future__ import annotations
 
 import tempfile
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from statistics import fmean, median
@@ -34,7 +33,6 @@ class Data(NamedTuple):
     path: str
     target: str
     developed_on: bool  # The search was designed while looking at this table.
-    rows: int = 10_000  # A larger table is sampled, to keep the benchmark short.
     task: str | None = None
 
 
@@ -43,7 +41,7 @@ DATA = {
     "adult": Data("other/adult.data", "Salary", True),
     "housing": Data("other/housing.csv", "median_house_value", True),
     "pe": Data("pe/pe-files-malwares.zip/dataset_malwares.csv", "Malware", False),
-    "bean": Data("other/Dry_Bean_Dataset.csv", "Class", False, rows=3000),  # Seven trees a round.
+    "bean": Data("other/Dry_Bean_Dataset.csv", "Class", False),
     "wine": Data("other/winequality-white.csv", "quality", False, task="regression"),
 }
 CASES = [*((name, model) for name in DATA for model in ("lgbm", "xgb")), ("clamp", "rf"), ("wine", "rf")]
@@ -52,11 +50,7 @@ CASES = [*((name, model) for name in DATA for model in ("lgbm", "xgb")), ("clamp
 @cache
 def table_of(reference: Path, name: str) -> Table:
     data = DATA[name]
-    table = load_table(reference / "data" / data.path, data.target, task=data.task)
-    rows = np.sort(np.random.default_rng(0).permutation(len(table.labels))[: data.rows])
-    return replace(
-        table, features=table.features.iloc[rows].reset_index(drop=True), labels=table.labels[rows]
-    )
+    return load_table(reference / "data" / data.path, data.target, task=data.task)
 
 
 def run_hpo(study: Study, target: float, seconds: float) -> History:

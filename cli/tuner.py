@@ -78,14 +78,13 @@ def predict(
     ] = None,
 ) -> None:
     """Score new rows with a run's model, matching columns by name."""
-    from cagen_py import InputError, replacing
-    from hpo.prediction import write_predictions
+    from cagen_py import replacing
+    from hpo.prediction import check_output, write_predictions
 
     if output is None:
         write_predictions(folder, data, sys.stdout)
         return
-    if output.exists() and data.exists() and output.samefile(data):
-        raise InputError(f"{output}: the predictions would overwrite the data")
+    check_output(folder, data, output)
     with replacing(output) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         rows = write_predictions(folder, data, file)
     note(f"{rows:,} predictions written to {output}")
