@@ -65,7 +65,7 @@ def default_budget(space: Space) -> int:
     """Return BUDGET, or less for a space of listed levels whose grid is too small to warrant it."""
     if any(parameter.is_whole for parameter in space.parameters):
         return BUDGET
-    return min(BUDGET, max(_LEAST_BUDGET, round(2 * math.sqrt(space.grid_size))))
+    return min(BUDGET, max(_LEAST_BUDGET, round(1.5 * math.sqrt(space.grid_size))))
 
 
 def check_names(study: Study, space: Space) -> None:

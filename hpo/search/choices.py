@@ -40,8 +40,10 @@ class Choices:
         if rate and entries.size and rate.ordered and all(value and value > 0 for value in rate.values):
             self._rates = Rates(rate, entries.size, entries.sizes[-1])
         planned = [axis for name, axis in axes.items() if name != entries.size]
-        # A booster's cost is set by how many trees its curve needs, which no setting foretells.
-        self.planner = Planner(planned, seed, () if learner.rate_name else entries.efforts(planned))
+        # Where a curve picks the number of trees, no setting foretells the cost.
+        self.planner = Planner(
+            planned, seed, () if learner.rate_name and entries.size else entries.efforts(planned)
+        )
         self.kinds: list[str] = []  # Of the trials started so far.
         self.points: list[list[int]] = []
         self._keys = set(taken)

@@ -24,6 +24,7 @@ _MAX_LISTED = 100_000
 _PRIOR_WEIGHT, _TYPICAL_REGRET = 0.7, 3.0  # They put regrets on the scale of the targets.
 _REACH = 0.3
 _THRIFT = 0.5  # A candidate must promise more by this power of its cost.
+_MOST_SAVED = math.log(3)  # Against the leader. Otherwise stumps would be tried for being all but free.
 _FINAL_THRIFT = 0.2
 _APART = 0.5  # From this distance on, two candidates have little luck in common.
 
@@ -151,9 +152,12 @@ class Planner:
         tried = pinned(evidence.points.copy())
         expected = predict(tried)[0]
 
+        least_cost = self._cost(tried)[expected.argmax()] - _MOST_SAVED
+
         def by_merit(pool: Points) -> Points:
             mean, deviation = predict(pinned(pool))
-            hope = expected_improvement(mean, deviation, expected.max()) / np.exp(_THRIFT * self._cost(pool))
+            price = np.exp(_THRIFT * np.maximum(self._cost(pool), least_cost))
+            hope = expected_improvement(mean, deviation, expected.max()) / price
             return pool[np.argsort(deviation / 2 - mean if cautious else -hope, kind="stable")]
 
         leaders = tried[np.argsort(-expected, kind="stable")[:4]]

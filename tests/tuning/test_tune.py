@@ -176,8 +176,8 @@ def test_the_wide_spaces_suit_a_regression(model):
 @pytest.mark.parametrize(
     ("space", "budget"),
     [
-        (PAPER["dt"], 23),
-        ({"max_depth": list(range(1, 40)), "min_samples_leaf": list(range(1, 40))}, 60),
+        (PAPER["dt"], 17),
+        ({"max_depth": list(range(1, 43)), "min_samples_leaf": list(range(1, 43))}, 60),
         ({"max_depth": {"range": [1, 40]}, "min_samples_leaf": [1, 2, 3]}, 60),
         ({"max_depth": [1, 2, 3], "min_samples_leaf": [1, 2, 3]}, 10),
     ],
