@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 import numpy as np
@@ -17,6 +16,7 @@ from .job import Job
 from .kernels import ledger
 from .kernels.lanes import Cells
 from .pace import Allowance, Pace
+from .rivalry import Rivalry
 from .starts import SLACK, Starts
 from .values import FREE
 
@@ -144,34 +144,9 @@ class Auto:
         patience = max(_LEAST_PATIENCE, _PATIENCE_PER_TUPLE * search.tuple_count(job))
         search.expect(allowance.work_left)
         self._searches[0].advance(self.bound, 0)  # Compiles here, where Ctrl-C reaches it.
-        with ThreadPoolExecutor(min(count, self._threads)) as pool:
-            try:
-                tasks = [pool.submit(self._run, i, allowance.copy(), patience) for i in range(count)]
-                while wait(tasks, timeout=0.1).not_done:
-                    rows = min(each.row_count for each in self._searches)
-                    self._pace.report(f"shrinking: {rows:,} rows, lower bound {self.bound:,}")
-                for task in tasks:
-                    task.result()
-            except BaseException:
-                self._pace.cancelled = True
-                raise
-            finally:
-                pool.shutdown()
-                best = min(self._searches, key=lambda each: (each.row_count, each.work_at_best))
-                if best.row_count < len(self._arrays[0]):
-                    self._arrays = [best.best()]
-
-    def _met_bound(self, one: search.Search) -> bool:
-        return one.finished and one.row_count <= self.bound
-
-    def _run(self, number: int, allowance: Allowance, patience: int) -> None:
-        mine = self._searches[number]
-        while not mine.finished and allowance.work_left > 0:
-            if allowance.deadline is None and mine.work - mine.work_at_best > patience:
-                return
-            # Going on until the winner's work keeps the choice between equals independent of the clock.
-            if any(other.work_at_best < mine.work for other in self._searches if self._met_bound(other)):
-                return
-            before = mine.work
-            mine.advance(self.bound, allowance.next_slice())
-            allowance.spend(mine.work - before)
+        rivalry = Rivalry(self._searches, self.bound, patience)
+        try:
+            rivalry.run(allowance, self._threads, self._pace)
+        finally:
+            if (best := rivalry.winner()).row_count < len(self._arrays[0]):
+                self._arrays = [best.best()]

@@ -16,7 +16,7 @@ from .data.splits import Fold
 from .evaluator import Evaluator
 from .learners.base import Output, Params
 from .metrics import Metric
-from .model_files import MANIFEST, save_model
+from .model_files import has_model, save_model
 from .problem import Problem, describe
 from .spreadsheet import write_trials
 from .study import Study, TableFolds
@@ -64,9 +64,11 @@ def conclude(study: Study, evaluator: Evaluator, trials: Sequence[Trial], detail
     """Return the run's summary, which is also stored. `details` is what its strategy has to add."""
     store, table, splits = evaluator.store, study.table, study.splits
     assert store is not None
-    if (stored := store.get("summary")) and (store.folder / MANIFEST).exists():
+    stored, table_of_trials = store.get("summary"), store.folder / "trials.csv"
+    if not (stored and table_of_trials.exists()):
+        write_trials(trials, table_of_trials)
+    if stored and has_model(store.folder):
         return dict(stored, fits=evaluator.fits, folder=str(store.folder))
-    write_trials(trials, store.folder / "trials.csv")
     best, search_seconds = best_trial(trials), evaluator.clock()
     final = Fold(splits.train, splits.test)
     # Thresholds come from the winner's validation predictions; the paper's protocol has no others.

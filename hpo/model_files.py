@@ -106,6 +106,10 @@ def saved_files(run: str | os.PathLike[str]) -> list[str]:
         return [MANIFEST, *manifest["files"]]
 
 
+def has_model(run: Path) -> bool:
+    return (run / MANIFEST).exists() and all((run / name).exists() for name in saved_files(run))
+
+
 def load_model(run: str | os.PathLike[str]) -> SavedModel:
     with _manifest(run) as manifest:
         target, learner = Target(**manifest["target"]), builtin(manifest["learner"])
@@ -123,6 +127,8 @@ def load_model(run: str | os.PathLike[str]) -> SavedModel:
 
 
 def _checked(file: Path, sha256: str) -> bytes:
+    if not file.is_file():
+        raise InputError(f"{file}: this part of the model is missing")
     exported = file.read_bytes()
     if hashlib.sha256(exported).hexdigest() != sha256:  # The boosters can crash on a truncated file.
         raise InputError(f"{file}: the file is damaged, or is not the one that {MANIFEST} was saved with")

@@ -20,6 +20,7 @@ from .space import Constraint, Parameter, Space, listed
 SpaceSource = str | os.PathLike[str] | Mapping[str, Any]
 
 LEVELS = 4  # Into which a whole range or distribution is cut, unless it says otherwise.
+_NOT_SPACES = {".yaml": "YAML", ".yml": "YAML", ".csv": "CSV"}  # They would be taken for PICT models.
 
 
 def load_space(source: SpaceSource, levels: int = LEVELS) -> Space:
@@ -27,10 +28,9 @@ def load_space(source: SpaceSource, levels: int = LEVELS) -> Space:
     if isinstance(source, Mapping):
         return _from_spec(source if "parameters" in source else {"parameters": source}, levels)
     suffix = Path(source).suffix.lower()
-    if suffix in (".yaml", ".yml"):  # It would pass for a PICT model, with brackets in its values.
-        raise InputError(
-            f'{source}: a space cannot be YAML; write JSON, as in {{"parameters": {{"a": [1, 2]}}}}'
-        )
+    if suffix in _NOT_SPACES:
+        example = '{"parameters": {"a": [1, 2]}}'
+        raise InputError(f"{source}: a space cannot be {_NOT_SPACES[suffix]}; write JSON, as in {example}")
     if suffix != ".json":
         return _from_model(cagen_py.load(source))
     spec = cagen_py.read_spec(source)

@@ -69,9 +69,11 @@ def default_budget(space: Space) -> int:
 
 
 def check_names(study: Study, space: Space) -> None:
-    """Refuse a misspelt name before a folder is made."""
+    """Refuse a misspelt name or an unusable value before a folder is made."""
     for parameter in space.parameters:
-        if SIZE in study.spell({parameter.name: parameter.levels[0].at(0)}).keys() - {parameter.name}:
+        probes = [value for level in parameter.levels for value in level.probes(3)]
+        spelled = {name for value in probes for name in study.spell({parameter.name: value})}
+        if SIZE in spelled - {parameter.name}:
             raise InputError(f"in the space, call {parameter.name!r} by its other name, {SIZE!r}")
 
 

@@ -76,6 +76,10 @@ def read_target(
             f"the target column {name!r} has {len(classes):,} different value(s); "
             f"classification takes 2 to {MAX_CLASSES:,}"
         )
+    if len(classes) > max(_MAX_GUESSED_CLASSES, 0.8 * reading.counts.sum()):
+        raise InputError(
+            f"the target column {name!r} has another value in nearly every row, as an identifier has"
+        )
     if len(classes) == 2:
         sizes = [reading.counts[[word == label for word in spelled]].sum() for label in classes]
         classes.append(classes.pop(_positive_position(classes, sizes, positive)))

@@ -11,6 +11,8 @@ import numpy as np
 from lightgbm.basic import _ConfigAliases
 from sklearn.utils.class_weight import compute_sample_weight
 
+from cagen_py import InputError
+
 from ..workers import checkpoint, core_budget
 from .base import (
     SIZE,
@@ -39,6 +41,10 @@ _NEEDS_OWN_FIT = {
     *("early_stopping_round", "categorical_feature", "num_class", "linear_tree", "metric", "pred_early_stop"),
     *("device_type", "tree_learner", "forcedsplits_filename", "forcedbins_filename", "snapshot_freq"),
 }
+_PROBABILITIES = (  # The objectives for two classes, and for more.
+    ("binary", "cross_entropy", "xentropy"),
+    ("multiclass", "softmax", "multiclassova", "multiclass_ova", "ova", "ovr"),
+)
 
 
 @cache
@@ -157,6 +163,16 @@ class LightGBM(Builtin):
         params = super().spell(
             {_spellings().get(name, name): value for name, value in params.items()}, classes
         )
+        if classes and params.get("objective") not in (None, *_PROBABILITIES[classes > 2]):
+            raise InputError(
+                f"the objective {params['objective']!r} gives no probabilities for {classes} classes"
+            )
+        for name, value in params.items():
+            # LightGBM would print its own complaint, for each trial.
+            if isinstance(value, float) and is_count(self.default(name), -1):
+                if not value.is_integer():
+                    raise InputError(f"the space sets {name!r} to {value}, but it takes whole numbers")
+                params[name] = int(value)
         if isinstance(params.get("boosting_type"), str):
             params["boosting_type"] = params["boosting_type"].lower()
         if params.get("boosting_type") == "goss":

@@ -173,12 +173,39 @@ def test_bad_input_is_one_line_and_leaves_no_folder(command, arguments, message)
     assert message in error
 
 
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [({"objective": ["regression"]}, "no probabilities"), ({"num_leaves": [4, 6.5]}, "whole numbers")],
+)
+@pytest.mark.parametrize("run", [hpo.sweep, hpo.tune])
+def test_settings_that_lightgbm_cannot_use_are_refused_before_a_run_begins(run, frame, space, message):
+    with pytest.raises(InputError, match=message):
+        run("lgbm", frame, "y", space=space, out="run")
+    assert not Path("run").exists()
+
+
+def test_an_identifier_is_no_target(frame):
+    with pytest.raises(InputError, match="as an identifier has"):
+        sweep(frame.assign(y=[f"file {number}" for number in range(len(frame))]))
+
+
+@pytest.mark.parametrize("lost", ["model.skops", "model.json", "trials.csv"])
+def test_the_same_command_restores_a_lost_file(frame, lost):
+    sweep(frame)
+    predictions, trials = hpo.predict("run", frame), Path("run/trials.csv").read_bytes()
+    Path("run", lost).unlink()
+    sweep(frame)
+    assert hpo.predict("run", frame).equals(predictions)
+    assert Path("run/trials.csv").read_bytes() == trials
+
+
 def test_predictions_repeat_identifiers_as_text_and_check_their_input(command, frame):
     frame = frame.assign(name=[f"=cmd({n})" for n in range(len(frame))], y=frame.y - 1)
     sweep(frame)
     frame[:3].assign(colour="unseen").to_csv("new.csv", index=False)
     header, first, *rest = command("predict", "run", "new.csv")[1].splitlines()
     assert (header, len(rest)) == ("name,prediction,probability_-1,probability_0", 2)
+    assert "would overwrite" in command("predict", "run", "new.csv", "-o", "run/model.json")[2]
     assert first.startswith(("'=cmd(0),-1,", "'=cmd(0),0,"))
     assert "overwrite the data" in command("predict", "run", "new.csv", "-o", "new.csv")[2]
     frame.drop(columns="b").to_csv("new.csv", index=False)
