@@ -23,7 +23,7 @@ from .timing import Efforts, borrowed_seconds, efforts, fit_costs, seconds_alone
 
 _PILOT_TRIALS = 6
 _PLANNED_ROWS = 20_000  # For an estimate; the work of any further rows is taken to be in proportion.
-_RACED_SHARE = 0.5  # Of a whole fit, what a trial of `hpo tune` is guessed to cost.
+_RACED_SHARE, _SCOUTED_SHARE = 0.7, 0.1  # Of a whole fit, what a trial of `hpo tune` is guessed to cost.
 
 
 @contextmanager
@@ -72,6 +72,7 @@ class Contest:
             pilot = self.draws(0).of(first, min(first.tried, max(_PILOT_TRIALS, evaluator.workers.capacity)))
             timed = evaluator.evaluate(pilot, stored_name(first.name, 0))
         known = efforts(evaluator, [trial.params for trial in timed])
+        share = _SCOUTED_SHARE if self.study.learner.is_forest else _RACED_SHARE
         for run in range(runs):
             unfinished = [one for one in strategies if not self._is_done(one, run)]
             candidates = {
@@ -80,7 +81,7 @@ class Contest:
             needed |= efforts(evaluator, [one.params for one in candidates.values()])
             raced = sum(one.budget - len(self.trials(one, run)) for one in unfinished if one.kind == "tune")
             refits = len(unfinished) * (self.study.options.protocol != "paper") / len(self.study.folds)
-            repeated += (_RACED_SHARE * raced + refits) * fmean(known.values())
+            repeated += (share * raced + refits) * fmean(known.values())
         left = {key: effort for key, effort in needed.items() if (*key, 0) not in evaluator.outcomes}
         rate = sum(fit_costs(timed)) / total_effort(known)
         return rate * (total_effort(left) + repeated) / evaluator.workers.capacity

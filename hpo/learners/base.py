@@ -135,6 +135,10 @@ class Learner:
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
+    @property
+    def is_forest(self) -> bool:
+        return self.size_name is not None and self.rate_name is None
+
     def default(self, name: str) -> Any:
         """Return the value that the library uses for a parameter that is not set."""
         return self.estimator.get_params().get(name)

@@ -47,7 +47,6 @@ class Search:
         self._choices = choices = Choices(space, evaluator, budget, seed, spell, with_defaults, taken)
         self._finals = Finals(evaluator, choices.entries, choices.planner)
         self._learner = evaluator.problem.learner
-        self._is_forest = bool(self._learner.size_name and not self._learner.rate_name)
         self._running: dict[int, Start] = {}
         self._exhausted = False
 
@@ -70,7 +69,7 @@ class Search:
             while (left := self._time_left(seconds)) > 0:
                 while len(self._choices.kinds) != self.budget and self._start_next(seconds is not None):
                     pass
-                if self._is_forest:
+                if self._learner.is_forest:
                     finals.start_defaults(evaluator.trials.get((self.strategy, 0)))
                     if not running:
                         finals.start_last(self._trials())
@@ -107,7 +106,7 @@ class Search:
         if self._exhausted or any(earlier + self._lag(earlier) <= number for earlier in self._running):
             return False
         seen = [trials[self.strategy, j] for j in range(number) if j + self._lag(j) <= number]
-        if self._is_forest and timed:
+        if self._learner.is_forest and timed:
             self._finals.start_if_due(number - len(self._choices.opening), seen)
         if stored := trials.get((self.strategy, number)):
             self._choices.recall(stored)
@@ -118,7 +117,9 @@ class Search:
         self._running[number] = start
         # A trial with a brisk rate and few trees is not held to the slow ones' scores.
         rivals = [trial for trial in seen if start.kind == "slow" or trial.race["kind"] != "slow"]
-        self.evaluator.workers.submit(number, scout if self._is_forest else race, start.entry, bars(rivals))
+        self.evaluator.workers.submit(
+            number, scout if self._learner.is_forest else race, start.entry, bars(rivals)
+        )
         return True
 
     def _record(self, number: int, result: Result | Died) -> None:
