@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 from optuna import Study
-from optuna.distributions import BaseDistribution, CategoricalDistribution
+from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 from optuna.samplers import BaseSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
@@ -78,9 +78,9 @@ class CoveringArraySampler(BaseSampler):
         row = self._row(study, trial)
         if param_name not in row:
             return self._then.sample_independent(study, trial, param_name, param_distribution)
-        value, bounds = row[param_name], vars(param_distribution)
-        if not isinstance(param_distribution, CategoricalDistribution) and not (
-            isinstance(value, Real) and bounds["low"] <= value <= bounds["high"]
+        value = row[param_name]
+        if isinstance(param_distribution, FloatDistribution | IntDistribution) and not _holds(
+            param_distribution, value
         ):
             raise ValueError(f"{param_name}={value!r} from the search space is outside {param_distribution}")
         return value
@@ -92,6 +92,14 @@ class CoveringArraySampler(BaseSampler):
 
     def reseed_rng(self) -> None:
         self._then.reseed_rng()
+
+
+def _holds(distribution: FloatDistribution | IntDistribution, value: Any) -> bool:
+    if not isinstance(value, Real) or not distribution.low <= float(value) <= distribution.high:
+        return False
+    number = int(float(value)) if isinstance(distribution, IntDistribution) else float(value)
+    steps = (number - distribution.low) / distribution.step if distribution.step else 0
+    return abs(steps - round(steps)) < 1e-8
 
 
 def _agree(row: Params, params: Params) -> bool:

@@ -89,10 +89,14 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
                     f"{path}: unpack this archive and name one of: {', '.join(tar.getnames()[:20])}"
                 )
         else:
-            with pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else "detect") as file:
+            packing = "gzip" if path.suffix.lower() == ".gz" else "detect"
+            # In a name such as data.parquet.gz, the suffix tells how the columns inside are packed.
+            with pa.input_stream(path, None if ".parquet" in path.suffixes else packing) as file:
                 yield file
     except UnicodeDecodeError:
-        raise InputError(f"{path}: this is neither Parquet nor UTF-8 text; save it as CSV in UTF-8") from None
+        raise InputError(
+            f"{path}: this is neither Parquet nor UTF-8 text; unpack it, or save it as CSV in UTF-8"
+        ) from None
     except (
         OSError,
         EOFError,

@@ -88,7 +88,9 @@ def test_archives_parquet_and_frames_read_the_same():
             archive.writestr(name, text())
     frame = pd.read_csv("data.csv")
     frame.astype({"kind": "category"}).to_parquet("data.parquet")
-    for source in ("DATA.CSV.GZ", "one.zip", "two.zip/b.csv", "data.parquet", frame, frame.astype(object)):
+    frame.to_parquet("data.parquet.gz", compression="gzip")
+    files = ("DATA.CSV.GZ", "one.zip", "two.zip/b.csv", "data.parquet", "data.parquet.gz")
+    for source in (*files, frame, frame.astype(object)):
         assert load_table(source, "Y").fingerprint() == expected
     with tarfile.open("all.tar.gz", "w:gz") as tar:
         tar.add("data.csv")

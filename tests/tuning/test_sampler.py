@@ -53,6 +53,14 @@ def test_a_value_outside_the_objective_s_range_is_an_error():
         study.optimize(objective, n_trials=1)
 
 
+def test_a_value_between_the_objective_s_steps_is_an_error():
+    study = optuna.create_study(sampler=hpo.CoveringArraySampler({"on": [0.3], "off": [4]}))
+    trial = study.ask()
+    assert trial.suggest_float("on", 0.1, 0.9, step=0.1) == 0.3
+    with pytest.raises(ValueError, match="off=4"):
+        trial.suggest_int("off", 1, 9, step=2)
+
+
 def test_a_row_whose_fraction_suggest_int_cut_off_is_not_tried_again():
     sampler = hpo.CoveringArraySampler({"depth": [1.5, 5.5]})
     study = optuna.create_study(sampler=sampler)
