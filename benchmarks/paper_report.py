@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean, geometric_mean, stdev
 
@@ -91,17 +92,36 @@ def paper(records: Records) -> Rows:
 
 
 def other_splits(records: Records) -> Rows:
-    yield "Our best settings at t=2", "Mean", "sd", "Best split", "Paper's best at t=2", "Gap, in sd"
-    for case, record in records.items():
-        if case.startswith("splits "):
-            _, model, *remark = case.split(" ", 2)
-            scores, quoted = record["scores"], QUOTED[model]["t=2"][-1]
-            figures = map(number, (fmean(scores), stdev(scores), max(scores), quoted))
+    yield (
+        "Model",
+        "Our best at t=2",
+        "Paper's",
+        "Gap",
+        "Other splits: mean",
+        "sd",
+        "Best",
+        "Gap, in standard errors",
+    )
+    for model, table in _tables(records, "paper"):
+        if record := records.get(f"splits {model}"):
+            best, quoted = table["strategies"][0]["max_score"], QUOTED[model]["t=2"][-1]
+            error = math.sqrt(2) * stdev(record["scores"])  # Of the difference between two splits.
+            gap = best - quoted
             yield (
-                " ".join([f"`{model}`", *remark]),
-                *figures,
-                f"{(fmean(scores) - quoted) / stdev(scores):+.1f}",
+                f"`{model}`",
+                number(best),
+                number(quoted),
+                f"{gap:+.4f}",
+                *_spread(record),
+                f"{gap / error:+.1f}",
             )
+        for case, record in records.items():
+            if case.startswith(prefix := f"splits {model} "):
+                yield f"`{model}` {case.removeprefix(prefix)}", "", "", "", *_spread(record), ""
+
+
+def _spread(record: Record) -> list[str]:
+    return [number(summarise(record["scores"])) for summarise in (fmean, stdev, max)]
 
 
 def held_out(records: Records) -> Rows:

@@ -34,11 +34,20 @@ from .harness import Record, Results, options
 from .tuning_sweep import ESTIMATORS, JOBS, PE
 
 RUNS = {
-    "paper": {"dt": 30, "lgbm": 30, "xgb": 30, "rf": 6},
-    "holdout": {"dt": 30, "lgbm": 3, "xgb": 1, "rf": 1},
+    "paper": {"dt": 30, "lgbm": 30, "xgb": 30, "rf": 4},
+    "holdout": {"dt": 30, "lgbm": 3, "xgb": 3, "rf": 1},
 }
 FOREST_SAMPLE = {"paper": 6, "holdout": 32}  # Rows of the forest's strategies above t=2.
 SPLITS = 10
+# Changes to our best settings that might explain a gap to the paper's accuracy.
+VARIANTS: dict[str, dict[str, Params]] = {
+    "xgb": {"without max_leaves": {"max_leaves": 0}},  # The paper's XGBoost ignored this limit.
+    "rf": {
+        "with the paper's best settings": dict(
+            zip(PAPER["rf"], (400, 14, "entropy", 5, 10, None), strict=True)
+        )
+    },
+}
 GRID_SEARCH_SAMPLE = {"xgb": 120, "rf": 24}
 STAGES = ("timing", "paper", "splits", "holdout", "import")
 
@@ -192,10 +201,8 @@ def measure(stage: str, comparison: Comparison, runs: int, results: Results) -> 
     if stage == "splits":
         best = table["strategies"][0]["best_params"]
         results.measure(f"splits {model}", partial(comparison.on_other_splits, best))
-        if model == "xgb":  # The paper's XGBoost ignored this limit.
-            results.measure(
-                "splits xgb without max_leaves", partial(comparison.on_other_splits, best | {"max_leaves": 0})
-            )
+        for remark, changes in VARIANTS.get(model, {}).items():
+            results.measure(f"splits {model} {remark}", partial(comparison.on_other_splits, best | changes))
 
 
 def main() -> None:
