@@ -73,9 +73,9 @@ def conclude(study: Study, evaluator: Evaluator, trials: Sequence[Trial], detail
     final = Fold(splits.train, splits.test)
     # Thresholds come from the winner's validation predictions; the paper's protocol has no others.
     folds = splits.folds if study.classes == 2 and study.options.protocol != "paper" else []
-    winner, *checks, untuned = refit(
+    winner, untuned, *checks = refit(  # The largest fits start first.
         evaluator,
-        [(best.params, final, True), *((best.params, fold, False) for fold in folds), ({}, final, False)],
+        [(best.params, final, True), ({}, final, False), *((best.params, fold, False) for fold in folds)],
     )
     labels = table.labels[splits.test]
     interval, gain = intervals(

@@ -51,9 +51,6 @@ class Problem:
                 self._loaded[number] = self.folds.load(number)
             return self._loaded[number]
 
-    def runs_in_threads(self) -> bool:
-        return self.learner.runs_in_threads(math.prod(self.folds.shape))
-
 
 def describe(error: BaseException) -> str:
     first_lines = " ".join(str(error).split("Stack trace")[0].split())

@@ -173,7 +173,7 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
     def _workers(self, problem: Problem) -> Workers:
         if problem.threads is None:
             return Workers(problem)
-        return start_workers(problem, self.n_jobs, threads=problem.runs_in_threads())
+        return start_workers(problem, self.n_jobs, threads=problem.learner.runs_in_threads)
 
     def _search(self, spaces: Sequence[Space], evaluator: Evaluator) -> list[list[Trial]]:
         """Return each grid's trials."""

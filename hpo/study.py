@@ -157,7 +157,7 @@ class Study:
         with (
             open_store(folder, settings) as store,
             start_workers(
-                problem, options.jobs, threads=problem.runs_in_threads(), scheduler=options.scheduler
+                problem, options.jobs, threads=problem.learner.runs_in_threads, scheduler=options.scheduler
             ) as workers,
         ):
             evaluator = Evaluator(problem, workers, store, options.progress)

@@ -131,6 +131,7 @@ class Learner:
 
     size_name: str | None = None  # The parameter that counts trees, if smaller models are prefixes.
     rate_name: str | None = None  # A booster's learning rate.
+    runs_in_threads = False  # Whether a fit spends nearly all its time outside Python's global lock.
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -158,10 +159,6 @@ class Learner:
     def effort(self, plan: Plan) -> float:
         """Guess a fit's relative cost, so that long ones can start first."""
         return 1.0
-
-    def runs_in_threads(self, cells: int) -> bool:
-        """Whether a fit spends nearly all its time outside Python's global lock."""
-        return False
 
     def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
         """Begin a plan's fit. With `threads` None the estimator keeps its own setting."""

@@ -125,6 +125,7 @@ class _Training(Training):
 class LightGBM(Builtin):
     library, suffix = "lightgbm", ".txt"
     size_name, rate_name = SIZE, "learning_rate"
+    runs_in_threads = True
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
@@ -206,9 +207,6 @@ class LightGBM(Builtin):
         return float(
             plan.size * (leaves + 15 if is_count(leaves) else 1) * (share if isinstance(share, float) else 1)
         )
-
-    def runs_in_threads(self, cells: int) -> bool:
-        return True
 
     def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
         params = {name: value for name, value in params.items() if name not in (SIZE, "importance_type")}

@@ -101,6 +101,7 @@ class _ForestTraining(_TreeTraining):
 
 class Tree(Builtin):
     library, suffix = "sklearn", ".skops"
+    runs_in_threads = True  # A tiny tree holds the lock more, but is done before a process has started.
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
@@ -145,9 +146,6 @@ class Tree(Builtin):
         share *= rows if isinstance(rows, float) else 1.0
         return float(max(1, plan.size) * (0.02 + share) * (min(depth, 12) if is_count(depth) else 12))
 
-    def runs_in_threads(self, cells: int) -> bool:
-        return cells >= 200_000
-
     def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
         return _TreeTraining(type(self.estimator)(**params), data)
 
@@ -179,6 +177,7 @@ def _check_nodes(tree: Any, features: int) -> None:
 
 class Forest(Tree):
     size_name = SIZE
+    runs_in_threads = False  # Python sets up each tree.
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
@@ -186,9 +185,6 @@ class Forest(Tree):
 
     def regrets(self, shape: tuple[int, int]) -> Regrets:
         return forest_regrets(shape[1])
-
-    def runs_in_threads(self, cells: int) -> bool:
-        return False  # Python sets up each tree.
 
     def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
         limit = {} if threads is None else {"n_jobs": threads}

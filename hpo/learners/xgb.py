@@ -102,6 +102,7 @@ class _Training(Training):
 class XGBoost(Builtin):
     library, suffix = "xgboost", ".ubj"
     size_name, rate_name = SIZE, "learning_rate"
+    runs_in_threads = True
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
@@ -156,9 +157,6 @@ class XGBoost(Builtin):
         if not is_count(leaves):
             leaves = 2 ** min(depth, 7) if is_count(depth) else 128
         return float(plan.size * (leaves + 8))
-
-    def runs_in_threads(self, cells: int) -> bool:
-        return True
 
     def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
         params = params | ({} if threads is None else {"n_jobs": threads})
