@@ -117,6 +117,8 @@ def best_against_time(curves: Mapping[str, Curve], axis: str) -> Figure:
             else {"color": _COLOURS[others.index(name) % len(_COLOURS)]}
         )
         panel.step(seconds, scores, where="post", label=_label(name), marker="o", markevery=[-1], **look)
+    if len(heights := np.unique(np.concatenate([curve.scores for curve in curves.values()]))) == 1:
+        panel.set_yticks(heights)  # Matplotlib would make up a range, such as accuracies above 1.
     panel.set_ylabel(f"best {axis}")
     _log_seconds(panel, "seconds")
     figure.legend(loc="outside right upper")

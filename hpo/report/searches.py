@@ -168,5 +168,7 @@ def _trials(strategies: Strategies, is_finished: bool) -> list[Block]:
     if len(listed) < total:
         extent = f"The best of each strategy: {len(listed):,} of {total:,} trials."
         extent += " The run's trials.csv has them all." * is_finished
+    if any(trial.state == "stopped" for trial in listed):
+        extent += " A stopped trial shows the score of an early, cheaper stage, and cannot win."
     text_columns = (0, 3, *(len(heading) - 1 for _ in errors))
     return [Lines([f"{extent} A heading sorts by its column."]), Table([heading, *rows], text_columns, True)]
