@@ -91,7 +91,7 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
         else:
             packing = "gzip" if path.suffix.lower() == ".gz" else "detect"
             # In a name such as data.parquet.gz, the suffix tells how the columns inside are packed.
-            with pa.input_stream(path, None if ".parquet" in path.suffixes else packing) as file:
+            with pa.input_stream(path, None if ".parquet" in path.suffixes[-2:] else packing) as file:
                 yield file
     except UnicodeDecodeError:
         raise InputError(

@@ -82,14 +82,16 @@ def test_files_as_people_save_them_read_the_same(content):
 
 def test_archives_parquet_and_frames_read_the_same():
     expected = load(text()).fingerprint()
-    Path("DATA.CSV.GZ").write_bytes(gzip.compress(text().encode()))
+    packed = ("DATA.CSV.GZ", "data.parquet.csv.gz")
+    for name in packed:
+        Path(name).write_bytes(gzip.compress(text().encode()))
     with zipfile.ZipFile("one.zip", "w") as one, zipfile.ZipFile("two.zip", "w") as two:
         for archive, name in ((one, "a.csv"), (one, "__MACOSX/._a.csv"), (two, "a.csv"), (two, "b.csv")):
             archive.writestr(name, text())
     frame = pd.read_csv("data.csv")
     frame.astype({"kind": "category"}).to_parquet("data.parquet")
     frame.to_parquet("data.parquet.gz", compression="gzip")
-    files = ("DATA.CSV.GZ", "one.zip", "two.zip/b.csv", "data.parquet", "data.parquet.gz")
+    files = (*packed, "one.zip", "two.zip/b.csv", "data.parquet", "data.parquet.gz")
     for source in (*files, frame, frame.astype(object)):
         assert load_table(source, "Y").fingerprint() == expected
     with tarfile.open("all.tar.gz", "w:gz") as tar:
