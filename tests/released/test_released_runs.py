@@ -29,9 +29,7 @@ def expected_summary(name):
 def assert_predicts_as_released(folder, name):
     expected = pd.read_csv(HERE / "expected" / f"{name}.csv")
     found = hpo.predict(folder, HERE / "new.csv")
-    assert list(found) == list(expected)
-    for column in expected:
-        assert list(found[column]) == pytest.approx(list(expected[column]), rel=1e-6)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_categorical=False, rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", FINISHED)
