@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError, suggestion
-from .files import read_text, replacing
+from .files import EncodingError, check_not_input, read_text, replacing
 
 if TYPE_CHECKING:
     from .array import CoveringArray
@@ -40,10 +40,12 @@ _MODULES = {
 __all__ = [
     "Comparison",
     "CoveringArray",
+    "EncodingError",
     "InputError",
     "Model",
     "Predicate",
     "Report",
+    "check_not_input",
     "check_output",
     "compare",
     "generate",

@@ -36,6 +36,7 @@ def read_array(
     cells: str = "auto",
     by_position: bool = False,
     complete: bool = False,
+    encoding: str | None = None,
 ) -> NDArray[np.int16]:
     """Return a file's rows as level indices, in the model's column order, with -1 for a free cell.
 
@@ -45,7 +46,7 @@ def read_array(
     """
     if cells not in _CELLS:
         raise InputError(f"cells cannot be {cells!r}{suggestion(str(cells), _CELLS)}")
-    model, text = as_model(model), read_text(path, limits.MAX_ARRAY_BYTES)
+    model, text = as_model(model), read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding)
     reader = _Reader(str(path), model, by_position)
     if in_json := _is_json(path, text):
         names, table = json_table(path, text, len(model.names))

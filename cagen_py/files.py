@@ -4,33 +4,71 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import InputError
 
+_MOST_LINKS = 40  # In a chain, as on Linux.
 
-def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
-    """Return a UTF-8 file's text, without its BOM and with its line ends as they are."""
+
+class EncodingError(InputError):
+    """A file that is not in the encoding that it was read with."""
+
+
+def read_text(path: str | os.PathLike[str], max_bytes: int, *, encoding: str | None = None) -> str:
+    """Return a file's text, without its BOM and with its line ends as they are. The default is UTF-8."""
     try:
         with open(path, "rb") as file:
-            data = file.read(max_bytes + 1)
-        if len(data) > max_bytes:
-            raise InputError(f"{path}: the file is larger than the limit of {max_bytes >> 20} MB")
-        return data.decode("utf-8-sig")
+            # A file tells its size at once. A pipe does not.
+            too_large = os.fstat(file.fileno()).st_size > max_bytes
+            data = b"" if too_large else file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
+    if too_large or len(data) > max_bytes:
+        raise InputError(f"{path}: the file is larger than the limit of {max_bytes >> 20} MB")
+    encoding = encoding or "UTF-8"
+    try:
+        text = data.decode(encoding)
+    except LookupError:
+        raise InputError(f"--encoding: there is no encoding {encoding!r}; try cp1252 or utf-16") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+    else:
+        if "\0" not in text:  # UTF-16 without a BOM can pass for UTF-8.
+            return text.removeprefix("\ufeff")
+        line = text.count("\n", 0, text.index("\0")) + 1
+    raise EncodingError(
+        f"{path}:{line}: this is not {encoding} text; "
+        "name its encoding, as in --encoding cp1252 or --encoding utf-16"
+    )
+
+
+def check_not_input(output: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
+    """Refuse an output that is one of the input files, under any name or link."""
+    for path in inputs:
+        with suppress(OSError):  # What does not exist cannot be lost.
+            if os.path.isfile(path) and os.path.samefile(output, path):
+                raise InputError(f"{output}: the output would replace the input {path}; name another file")
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` once the block has ended without an error."""
+    """Yield a scratch path that takes the place of `path` once the block has ended without an error.
+
+    A stream such as /dev/stdout is continued instead, so that `>> log` appends.
+    """
     if os.path.exists(path) and not os.path.isfile(path):
         yield Path(path)  # A pipe or device cannot be swapped for a file.
+        return
+    if (descriptor := _descriptor(Path(path))) is not None:
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory() as folder:
+            yield (scratch := Path(folder, "output"))
+            with scratch.open("rb") as source, open(descriptor, "wb", closefd=False) as stream:
+                shutil.copyfileobj(source, stream)
         return
     target = Path(path).resolve()
     scratch = target.with_name(f".{os.getpid()}.{target.name}")
@@ -45,3 +83,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _descriptor(path: Path) -> int | None:
+    """Return the open file that a name such as /dev/stdout or /dev/fd/3 stands for."""
+    for _ in range(_MOST_LINKS):
+        if path.name.isdecimal() and path.parent.resolve() == Path("/dev/fd").resolve():
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None

@@ -34,7 +34,7 @@ _SIGNATURES = {
 }
 
 
-def load(source: str | os.PathLike[str], format: str | None = None) -> Model:
+def load(source: str | os.PathLike[str], format: str | None = None, *, encoding: str | None = None) -> Model:
     """Read a model from a file, or from a level list such as `3^4,2^10`.
 
     `format` is json, acts, ctwedge, casa or pict. By default the extension tells it, or else the content.
@@ -43,7 +43,7 @@ def load(source: str | os.PathLike[str], format: str | None = None) -> Model:
         raise InputError(f"there is no model format {format!r}{suggestion(str(format), FORMATS)}")
     if isinstance(source, str) and format is None and is_level_list(source) and not os.path.isfile(source):
         return read_level_list(source)
-    text = re.sub(r"\r\n?", "\n", read_text(source, limits.MAX_MODEL_BYTES))
+    text = re.sub(r"\r\n?", "\n", read_text(source, limits.MAX_MODEL_BYTES, encoding=encoding))
     if not text.strip():
         raise InputError(f"{source}: the file is empty")
     if format is None:

@@ -25,9 +25,9 @@ class SpeltFloat(float):
         return self.text
 
 
-def read_spec(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read_spec(path: str | os.PathLike[str], *, encoding: str | None = None) -> dict[str, Any]:
     """Return a JSON spec as it stands, once its top-level keys have been checked."""
-    return _parsed(read_text(path, limits.MAX_MODEL_BYTES), os.fspath(path))
+    return _parsed(read_text(path, limits.MAX_MODEL_BYTES, encoding=encoding), os.fspath(path))
 
 
 def read(text: str, path: str) -> Model:
