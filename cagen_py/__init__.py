@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from .errors import InputError, suggestion
 from .files import EncodingError, check_not_input, read_text, replacing
+from .formulas import guard_formula
 
 if TYPE_CHECKING:
     from .array import CoveringArray
-    from .array_reader import read_array
+    from .array_reader import read_array, read_suite
     from .array_writer import check_output
     from .comparison import Comparison, compare
     from .generation import generate, shrink
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from .pytest_cases import parametrize
     from .python_rules import Predicate, predicate
     from .readers import load, read_spec
+    from .suite import Suite
     from .verification import Report, verify
 
 # The rest is imported on first use, so that `--help` does not wait for NumPy.
@@ -25,6 +27,7 @@ _MODULES = {
     "Model": "model",
     "Predicate": "python_rules",
     "Report": "verification",
+    "Suite": "suite",
     "check_output": "array_writer",
     "compare": "comparison",
     "generate": "generation",
@@ -33,6 +36,7 @@ _MODULES = {
     "predicate": "python_rules",
     "read_array": "array_reader",
     "read_spec": "readers",
+    "read_suite": "array_reader",
     "shrink": "generation",
     "verify": "verification",
 }
@@ -45,15 +49,18 @@ __all__ = [
     "Model",
     "Predicate",
     "Report",
+    "Suite",
     "check_not_input",
     "check_output",
     "compare",
     "generate",
+    "guard_formula",
     "load",
     "parametrize",
     "predicate",
     "read_array",
     "read_spec",
+    "read_suite",
     "read_text",
     "replacing",
     "shrink",

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .array_writer import write_array
 from .model import Model
+from .suite import Suite
 from .values import FREE
 
 if TYPE_CHECKING:
@@ -26,13 +27,15 @@ class CoveringArray:
     """A sequence of rows, each a dict of the model's values that leaves out its free cells.
 
     `indices` holds the same rows as levels, with -1 for a free cell. No array for this model and
-    `strength` has fewer rows than `lower_bound`.
+    `strength` has fewer rows than `lower_bound`. If it was made from a suite, `suite` has that one's own
+    columns, which `write` and `to_frame` include.
     """
 
     model: Model
     indices: NDArray[np.int16]
     strength: int
     lower_bound: int
+    suite: Suite | None = None
 
     @property
     def optimal(self) -> bool:
@@ -69,7 +72,11 @@ class CoveringArray:
             if set(map(type, values)) in ({bool}, {int}, {float}, {str}) and FREE not in levels:
                 table = table.iloc[:-1].infer_objects()
             columns[name] = table.take(levels).reset_index(drop=True)
-        return pd.DataFrame(columns)
+        frame = pd.DataFrame(columns)
+        for name, cells, codes in self.suite.own_columns if self.suite is not None else ():
+            own = pd.Series(np.fromiter([*cells, pd.NA], dtype=object)[codes], dtype=object)
+            frame.insert(len(frame.columns), name, own, allow_duplicates=True)
+        return frame
 
     def write(
         self,
@@ -77,12 +84,13 @@ class CoveringArray:
         format: str | None = None,
         indices: bool = False,
         header: bool = True,
-    ) -> None:
+    ) -> int:
         """Write UTF-8 `csv`, `tsv` or `json` to a binary file, or to a path, whole or not at all.
 
         The format is by default that of the path's extension, or else CSV. A free cell is `*`.
+        Return how many names and values got a `'` in front, lest a spreadsheet run them as formulas.
         """
-        write_array(self.model, self.indices, target, format, indices, header)
+        return write_array(self.model, self.indices, target, format, indices, header, self.suite)
 
     def _row(self, levels: NDArray[np.int16]) -> Row:
         cells = zip(self.model.names, self.model.values, levels.tolist(), strict=True)

@@ -17,6 +17,7 @@ from .array_writer import FREE_CELL
 from .errors import InputError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LINE_END = re.compile(r"\r\n?|\n")
 _SMALL_FILE = 1 << 20  # Characters that the csv module reads in the time it takes to import Arrow.
 
 
@@ -30,38 +31,78 @@ class Column(NamedTuple):
 class Table(NamedTuple):
     columns: list[Column]
     place: Callable[[int], str]  # Of a row, for messages.
+    comments: Sequence[int] = ()  # The lines of those between the rows.
 
 
-def records(path: object, text: str, delimiter: str, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
+def records(
+    path: object, text: str, delimiter: str, skip: int = 0, check_quotes: bool = True
+) -> Iterator[tuple[int, list[str]]]:
     """Yield each record that is not blank with the number of its last line, after `skip` lines."""
-    line = ""
-    lines = (line := match[0] for match in islice(_LINE.finditer(text), skip, None))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    taken: list[str] = []  # The lines of the record that is being read.
+    sign = re.escape(delimiter)
+    cell = rf' *+(?:"(?:[^"]++|"")*+"[^\S{sign}]*+|(?!")[^{sign}\r\n]*+)'
+    well_quoted = re.compile(rf"{cell}(?:{sign}{cell})*+\s*+")
+
+    def lines() -> Iterator[str]:
+        for match in islice(_LINE.finditer(text), skip, None):
+            taken.append(match[0])
+            yield match[0]
+        taken.append("")  # So that a quote open in the last line also runs on.
+
+    # The csv module's strict mode would also refuse `"a" , "b"`, which loses nothing.
+    reader, first = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True), skip + 1
     try:
         for record in reader:
-            if len(record) > 1 or (record and (not record[0].isspace() or '"' in line)):
+            if check_quotes and len(taken) > 1 and not well_quoted.fullmatch("".join(taken)):
+                raise open_quote(f"{path}:{first}")
+            if len(record) > 1 or (record and (not record[0].isspace() or '"' in taken[0])):
                 yield skip + reader.line_num, record
+            first = skip + reader.line_num + 1
+            taken.clear()
     except csv.Error as error:
-        raise InputError(f"{path}:{skip + reader.line_num}: {error}; is a quote left open?") from None
+        raise InputError(f"{path}:{first}: {error}; is a quote left open?") from None
 
 
-def delimited_table(path: object, text: str, delimiter: str, skip: int, width: int) -> Table:
+def open_quote(place: str) -> InputError:
+    return InputError(f'{place}: a quote is left open; close it, and write a " within quotes as ""')
+
+
+def delimited_table(
+    path: object, text: str, delimiter: str, skip: int, width: int, is_comment: Callable[[list[str]], bool]
+) -> Table:
     """Read the rows after `skip` lines. Cells beyond `width` must be empty."""
+    comments = []
 
     def full_records() -> Iterator[tuple[int, list[str]]]:
         for line, record in records(path, text, delimiter, skip):
-            if len(record) == width:
+            if "#" in record[0] and is_comment(record):
+                comments.append(line)
+            elif len(record) == width:
                 yield line, record
             elif len(record) > width and not "".join(record[width:]).strip():
                 yield line, record[:width]
             elif "".join(record).strip():
                 raise InputError(f"{path}:{line}: expected {width} cells in the row, not {len(record)}")
 
+    def place(row: int) -> str:
+        line, record = next(islice(full_records(), row, None))
+        return f"{path}:{line - len(_LINE_END.findall(delimiter.join(record)))}"
+
     columns = _arrow_columns(text, delimiter, skip, width) if len(text) > _SMALL_FILE else None
-    if columns is None:
+    if (
+        columns is None
+        or _may_hide_open_quote(text, columns)
+        or any(is_comment([c]) for c in columns[0].cells)
+    ):
         cells = [cell for _, record in full_records() for cell in record]
         columns = [_coded(cells[position::width]) for position in range(width)]
-    return Table(columns, lambda row: f"{path}:{next(islice(full_records(), row, None))[0]}")
+    return Table(columns, place, comments)
+
+
+def _may_hide_open_quote(text: str, columns: list[Column]) -> bool:
+    """Arrow lets an open quote run on, over line ends or to the end of the file."""
+    last_line = text[text.rfind("\n") + 1 :]
+    return last_line.count('"') % 2 == 1 or any(_LINE_END.search("".join(cells)) for cells, _ in columns)
 
 
 def _arrow_columns(
@@ -95,7 +136,9 @@ def _coded(cells: Sequence[Hashable]) -> Column:
     return Column(list(code_of), np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells)))
 
 
-def json_table(path: object, text: str, width: int) -> tuple[list[str] | None, Table]:
+def json_table(
+    path: object, text: str, width: int, is_parameter: Callable[[str], bool]
+) -> tuple[list[str] | None, Table]:
     """Read a list of objects, or of lists. Return the names, if any, and the cells as JSON text."""
 
     def place(row: int) -> str:
@@ -112,7 +155,8 @@ def json_table(path: object, text: str, width: int) -> tuple[list[str] | None, T
     if kinds == {dict}:
         names = [*rows[0], *sorted(set().union(*rows) - set(rows[0]))]
         if min(map(len, rows)) < len(names):
-            rows = [dict.fromkeys(names, FREE_CELL) | row for row in rows]
+            absent = {name: FREE_CELL if is_parameter(name) else None for name in names}
+            rows = [absent | row for row in rows]
     elif kinds - {list}:
         raise InputError(f"{path}: an array in JSON is a list of rows, all objects or all lists")
     elif (odd := next((n for n, row in enumerate(rows) if len(row) != width), None)) is not None:

@@ -9,17 +9,20 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import limits
-from .array_cells import Table, configurations_table, delimited_table, json_table, records
-from .array_writer import FREE_CELL, json_cells
+from .array_cells import Table, configurations_table, delimited_table, json_table, open_quote, records
+from .array_writer import FREE_CELL, aliases_of, json_cells, value_guards
 from .errors import InputError, suggestion
 from .files import read_text
+from .formulas import guards
 from .model import Model, Parameters, as_model
+from .suite import OwnColumn, Suite
 from .values import FREE, spell, spellings
 
 _CELLS = ("auto", "values", "indices")
@@ -44,21 +47,55 @@ def read_array(
     and a parameter that it leaves out is free, or with `complete` an error. With `by_position`, a header
     of other names is skipped.
     """
-    if cells not in _CELLS:
-        raise InputError(f"cells cannot be {cells!r}{suggestion(str(cells), _CELLS)}")
-    model, text = as_model(model), read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding)
-    reader = _Reader(str(path), model, by_position)
-    if in_json := _is_json(path, text):
-        names, table = json_table(path, text, len(model.names))
-        columns = reader.columns_named(names, str(path))
-    elif listing := configurations_table(path, text):
-        columns, table = reader.columns_named(listing[0], str(path)), listing[1]
-    else:
-        columns, table = reader.delimited(text)
-    rows = reader.levels(table, columns, cells, in_json)
+    reader = _Reader(str(path), as_model(model), cells, by_position)
+    columns, table = reader.table(read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding))
+    rows = reader.levels(table, columns)
+    rows = rows[_filled_rows(table, columns, rows)]
     if complete and len(rows):
         reader.require_every_column(table, columns, rows)
     return rows
+
+
+def read_suite(
+    path: str | os.PathLike[str],
+    model: Model | Parameters,
+    *,
+    cells: str = "auto",
+    encoding: str | None = None,
+) -> Suite:
+    """Read rows that will be kept, for `generate(extend=...)` or `shrink`, with the file's other columns.
+
+    Unlike `read_array`, it takes whole numbers for indices only if they cannot be mistyped values.
+    """
+    reader = _Reader(str(path), as_model(model), cells)
+    columns, table = reader.table(read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding))
+    rows = reader.levels(table, columns, to_keep=True)
+    filled = _filled_rows(table, columns, rows)
+    layout: list[int | OwnColumn] = []
+    for position, (column, (texts, codes)) in enumerate(zip(columns, table.columns, strict=True)):
+        if column is not None:
+            layout.append(column)
+            continue
+        own = OwnColumn(
+            reader.header[position], list(map(json.loads, texts)) if reader.in_json else texts, codes
+        )
+        if own.name.strip() or own.filled().any():
+            layout.append(own)
+            filled |= own.filled()
+    layout = [c if isinstance(c, int) else c._replace(codes=c.codes[filled]) for c in layout]
+    left_out = f"the comment on line {table.comments[0]}" if table.comments else reader.skipped
+    return Suite(reader.model, rows[filled], Path(path).absolute(), reader.in_json, layout, left_out)
+
+
+def _filled_rows(table: Table, columns: list[int | None], rows: NDArray[np.int16]) -> NDArray[np.bool_]:
+    """Tell rows from a spreadsheet's empty lines. Empty cells are a row if each of them is a value."""
+    used = [
+        (column, found) for column, found in zip(columns, table.columns, strict=True) if column is not None
+    ]
+    if FREE not in rows or any(all(map(str.strip, found.cells)) for _, found in used):
+        return np.ones(len(rows), np.bool_)
+    filled = [np.array([bool(cell.strip()) for cell in found.cells])[found.codes] for _, found in used]
+    return np.asarray(np.any(filled, axis=0) | (rows[:, [c for c, _ in used]] != FREE).all(axis=1))
 
 
 def _is_json(path: str | os.PathLike[str], text: str) -> bool:
@@ -83,10 +120,16 @@ class _Spellings:
 
     def __init__(self, model: Model, column: int) -> None:
         self.name, self.values = model.names[column], model.values[column]
-        self.exact = {text: level for level, text in enumerate(spellings(self.values))}
-        for level in range(len(self.values) if model.aliases else 0):
-            for alias in model.aliases.get((column, level), ()):
+        texts, aliases = spellings(self.values), aliases_of(model, column)
+        self.exact = {text: level for level, text in enumerate(texts)}
+        for level, others in aliases.items():
+            for alias in others:
                 self.exact.setdefault(alias, level)
+        self.exact |= {guarded: self.exact[text] for text, guarded in value_guards(texts, aliases).items()}
+
+    @cached_property
+    def has_whole_numbers(self) -> bool:
+        return any(re.fullmatch(r"[-+]?\d+(\.0*)?", text) for text in self.exact)
 
     @cached_property
     def _in_json(self) -> dict[str, int]:
@@ -136,21 +179,42 @@ class _Start(NamedTuple):
 
 
 class _Reader:
-    def __init__(self, path: str, model: Model, by_position: bool) -> None:
+    def __init__(self, path: str, model: Model, cells: str, by_position: bool = False) -> None:
+        if cells not in _CELLS:
+            raise InputError(f"cells cannot be {cells!r}{suggestion(str(cells), _CELLS)}")
+        self.cells, self.in_json = cells, False
+        self.header: Sequence[str] = ()
+        self.skipped = ""  # What was passed over on the way to the rows.
         # A level list has no names of the user's to match.
         self.is_level_list = all(name == f"p{column}" for column, name in enumerate(model.names))
         self.path, self.model, self.by_position = path, model, by_position or self.is_level_list
         self.spellings = [_Spellings(model, column) for column in range(len(model.names))]
+        self.exact_names = model.columns | {
+            guarded: model.columns[name] for name, guarded in guards(model.names).items()
+        }
         self.loose_names = _unambiguous((_loosely(name), column) for column, name in enumerate(model.names))
 
+    def table(self, text: str) -> tuple[list[int | None], Table]:
+        """Split the file. Return the model's column for each of its own, and the cells."""
+        self.in_json = _is_json(self.path, text)
+        if self.in_json:
+            names, table = json_table(
+                self.path, text, len(self.model.names), lambda name: self.column(name) != _UNKNOWN
+            )
+            return self.columns_named(names, self.path), table
+        if listing := configurations_table(self.path, text):
+            return self.columns_named(listing[0], self.path), listing[1]
+        return self.delimited(text)
+
     def column(self, name: str) -> int:
-        return self.model.columns.get(name, self.loose_names.get(_loosely(name), _UNKNOWN))
+        return self.exact_names.get(name, self.loose_names.get(_loosely(name), _UNKNOWN))
 
     def columns_named(self, names: Sequence[str] | None, place: str) -> list[int | None]:
         """Return the model's column for each of the file's, or None for row numbers and remarks."""
         count = len(self.model.names)
         if names is None:
             return list(range(count))
+        self.header = names
         columns = [self.column(name) if name.strip() else None for name in names]
         if set(columns) >= set(range(count)):  # With every parameter there, no other name is a misspelling.
             columns = [None if column == _UNKNOWN else column for column in columns]
@@ -159,6 +223,7 @@ class _Reader:
             # A name of ours in another place shows that the file's order is not the model's.
             in_place = all(column in (position, _UNKNOWN) for position, column in enumerate(named))
             if self.by_position and count == len(named) and (in_place or self.is_level_list):
+                self.skipped = "the names in its header"
                 positions = iter(range(count))
                 return [None if column is None else next(positions) for column in columns]
             self.model.column(names[columns.index(_UNKNOWN)].strip(), place)
@@ -174,18 +239,60 @@ class _Reader:
         if not starts:
             raise InputError(f"{self.path}: the file has no rows")
         start = max(starts, key=lambda start: start.merit)
+        for line, record in records(self.path, text, start.delimiter):  # Now quotes can be checked.
+            if line >= start.line:
+                break
+            if "".join(record).strip():
+                self.skipped = f"the text on line {line}"
         filled = list(filter(str.strip, start.cells))
         numbers = all(re.fullmatch(r"\s*-?[\d.]+\s*", cell) for cell in filled)  # A bad row, not other names.
         if self._names_in(start.cells) < len(filled) and (numbers or self._is_row(start.cells)):
             columns, skip = self.columns_named(None, self.path), start.lines_above
         else:
             columns, skip = self.columns_named(start.cells, f"{self.path}:{start.line}"), start.line
-        return columns, delimited_table(self.path, text, start.delimiter, skip, len(columns))
+        table = delimited_table(
+            self.path,
+            text,
+            start.delimiter,
+            skip,
+            len(columns),
+            lambda record: self._is_comment(record, columns),
+        )
+        self._check_no_row_is_quoted(table, columns, start.delimiter)
+        return columns, table
+
+    def _values_in(self, record: list[str], columns: list[int | None]) -> int:
+        return sum(
+            max(self.spellings[column].as_value(cell), self.spellings[column].as_index(cell)) > FREE
+            for column, cell in zip(columns, record, strict=False)
+            if column is not None and cell.strip()
+        )
+
+    def _is_comment(self, record: list[str], columns: list[int | None]) -> bool:
+        """Tell a comment from a row that starts with #, be it an id, a colour, a mistyped one or #N/A."""
+        first = record[0].lstrip()
+        if not first.startswith("#") or self._values_in(record, columns):
+            return False
+        known = () if columns[0] is None else self.spellings[columns[0]].exact
+        fills_a_row = len(record) == len(columns) and "".join(record[1:]).strip()
+        return first.startswith("# ") or not (fills_a_row or any(text.startswith("#") for text in known))
+
+    def _check_no_row_is_quoted(self, table: Table, columns: list[int | None], delimiter: str) -> None:
+        """Two stray quotes, such as ditto marks, make one valid cell of the rows between them."""
+        for column, found in zip(columns, table.columns, strict=True):
+            for code, cell in enumerate(found.cells if column is None else ()):
+                for line in cell.splitlines()[1:]:
+                    record = line.split(delimiter)
+                    parameters = len(columns) - columns.count(None)
+                    if len(record) == len(columns) and self._values_in(record, columns) == parameters:
+                        raise open_quote(table.place(int(np.argmax(found.codes == code))))
 
     def _starts(self, text: str, delimiter: str) -> Iterable[_Start]:
         """Yield the records down to the first row. Titles and comments have little merit."""
         count, lines_above = len(self.model.names), 0
-        for line, record in islice(records(self.path, text, delimiter), _RECORDS_ABOVE_HEADER):
+        for line, record in islice(
+            records(self.path, text, delimiter, check_quotes=False), _RECORDS_ABOVE_HEADER
+        ):
             filled = [cell for cell in record if cell.strip()]
             names, is_row = self._names_in(filled), self._is_row(record)
             if filled and names == len(filled):
@@ -217,7 +324,8 @@ class _Reader:
             len(cells) > 1 or len(self.spellings) == 1
         )
 
-    def levels(self, table: Table, columns: list[int | None], cells: str, in_json: bool) -> NDArray[np.int16]:
+    def levels(self, table: Table, columns: list[int | None], to_keep: bool = False) -> NDArray[np.int16]:
+        cells, in_json = self.cells, self.in_json
         used = [
             (column, found)
             for column, found in zip(columns, table.columns, strict=True)
@@ -237,6 +345,14 @@ class _Reader:
                 f"{self.path}: the cells could be values or indices, and the rows would differ; "
                 "say which with --cells values or --cells indices"
             )
+        advice = ""
+        # One slip can make whole numbers fit as indices. Only a parameter with other values rules that out.
+        if to_keep and cells == "auto" and kind == "indices":
+            columns_set = (
+                c for (c, _), levels in zip(used, readings[kind], strict=True) if max(levels) > FREE
+            )
+            if all(self.spellings[column].has_whole_numbers for column in columns_set):
+                kind, advice = "values", " (if the file holds indices, say --cells indices)"
         rows = np.full((len(self.model.names), len(used[0][1].codes)), FREE, np.int16)
         for (column, found), levels in zip(used, readings[kind], strict=True):
             rows[column] = np.array(levels, np.int16)[found.codes]
@@ -244,12 +360,7 @@ class _Reader:
             row, position = np.argwhere(rows[[column for column, _ in used]].T == _UNKNOWN)[0]
             column, found = used[position]
             fault = self._fault(column, found.cells[found.codes[row]], kind, in_json)
-            raise InputError(f"{table.place(int(row))}: {fault}")
-        if FREE in rows and all(any(not cell.strip() for cell in found.cells) for _, found in used):
-            filled = [
-                np.array([bool(cell.strip()) for cell in found.cells])[found.codes] for _, found in used
-            ]
-            rows = rows[:, np.any(filled, axis=0) | (rows[[c for c, _ in used]] != FREE).all(axis=0)]
+            raise InputError(f"{table.place(int(row))}: {fault}{advice}")
         return np.ascontiguousarray(rows.T)
 
     def require_every_column(self, table: Table, columns: list[int | None], rows: NDArray[np.int16]) -> None:

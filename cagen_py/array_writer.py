@@ -5,24 +5,45 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError, suggestion
-from .files import replacing
+from .files import check_not_input, replacing
+from .formulas import guard_formula, guards
+from .loaded_model import files_of
 from .model import Model
-from .values import FREE, spellings
+from .suite import OwnColumn, Suite
+from .values import FREE, spell, spellings
 
 FREE_CELL = "*"
 FORMATS = ("csv", "tsv", "json")
 _CELLS_PER_BLOCK = 1 << 17
+_LEAST_ROWS_PER_BLOCK = 128
 
 
-def check_output(target: str | os.PathLike[str] | BinaryIO | None, format: str | None) -> str:
+class _Column(NamedTuple):
+    """One column of a file, spelt but not yet quoted."""
+
+    name: str
+    cells: list[str]  # The one for the code -1 comes first.
+    aliases: dict[int, Sequence[str]]
+    codes: NDArray[Any]
+    guarded: int = 0
+    name_guarded: bool = False
+
+
+def check_output(
+    target: str | os.PathLike[str] | BinaryIO | None,
+    format: str | None,
+    model: Model | None = None,
+    suite: Suite | None = None,
+) -> str:
     """Return the format to write. Call it before a long job, to learn early that its result has nowhere to go."""
     extension = ""
     if isinstance(target, str | os.PathLike):
@@ -30,6 +51,10 @@ def check_output(target: str | os.PathLike[str] | BinaryIO | None, format: str |
         if Path(target).is_dir() or not Path(target).parent.is_dir():
             cause = "it is a folder" if Path(target).is_dir() else "its folder does not exist"
             raise InputError(f"{target}: cannot be written: {cause}")
+        if model is not None:
+            check_not_input(target, files_of(model))
+        if suite is not None:
+            suite.check_rewrite(target)
     if format is None:
         return extension if extension in FORMATS else "csv"
     if str(format).lower() not in FORMATS:
@@ -44,21 +69,34 @@ def write_array(
     format: str | None,
     indices: bool,
     header: bool,
-) -> None:
-    format = check_output(target, format)
+    suite: Suite | None = None,
+) -> int:
+    """Write the rows, and return how many names and values were guarded against being run as formulas."""
+    format = check_output(target, format, model, suite)
     if not indices:
         _check_free_cells(model, rows)
-    blocks = (text.encode(errors="backslashreplace") for text in _text(model, rows, format, indices, header))
-    if not isinstance(target, str | os.PathLike):
+    columns = _columns(model, rows, format == "json", indices, suite)
+    blocks = (text.encode(errors="backslashreplace") for text in _text(columns, format, header))
+    if isinstance(target, str | os.PathLike):
+        try:
+            with replacing(target) as scratch, open(scratch, "wb") as file:
+                file.writelines(blocks)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise InputError(f"{target}: cannot be written: {error.strerror}") from None
+    else:
         target.writelines(blocks)
-        return
-    try:
-        with replacing(target) as scratch, open(scratch, "wb") as file:
-            file.writelines(blocks)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"{target}: cannot be written: {error.strerror}") from None
+    return sum(column.guarded + (header and column.name_guarded) for column in columns)
+
+
+def aliases_of(model: Model, column: int) -> dict[int, Sequence[str]]:
+    levels = range(model.levels[column] if model.aliases else 0)
+    return {level: model.aliases[column, level] for level in levels if (column, level) in model.aliases}
+
+
+def value_guards(texts: Sequence[str], aliases: dict[int, Sequence[str]]) -> dict[str, str]:
+    return guards([*texts, *chain.from_iterable(aliases.values())])
 
 
 def json_cells(values: tuple[object, ...]) -> list[str]:
@@ -98,44 +136,88 @@ def _quoted(text: str, delimiter: str) -> str:
     return text
 
 
-def _text(model: Model, rows: NDArray[np.int16], format: str, indices: bool, header: bool) -> Iterator[str]:
+def _columns(
+    model: Model, rows: NDArray[np.int16], in_json: bool, indices: bool, suite: Suite | None
+) -> list[_Column]:
+    """Return the parameters in the model's order, or in the suite's if it has columns of its own."""
+    names = {} if in_json else guards(model.names)
+    parameters = []
+    for column, name in enumerate(model.names):
+        values = tuple(range(model.levels[column])) if indices else model.values[column]
+        aliases = {} if indices else aliases_of(model, column)
+        if in_json:
+            cells, guarded = [_json_text(FREE_CELL), *json_cells(values)], {}
+            aliases = {level: list(map(_json_text, texts)) for level, texts in aliases.items()}
+        else:
+            guarded = value_guards(texts := spellings(values), aliases)
+            cells = [FREE_CELL, *(guarded.get(text, text) for text in texts)]
+            aliases = {level: [guarded.get(text, text) for text in texts] for level, texts in aliases.items()}
+        parameters.append(
+            _Column(names.get(name, name), cells, aliases, rows[:, column], len(guarded), name in names)
+        )
+    if suite is None or not suite.own_columns:
+        return parameters
+    layout = [*suite.layout, *(column for column in range(len(parameters)) if column not in suite.layout)]
+    columns, taken = [], set(model.names)
+    for entry in layout:
+        if isinstance(entry, int):
+            columns.append(parameters[entry])
+            continue
+        while in_json and entry.name in taken:  # An object cannot hold a key twice.
+            entry = entry._replace(name=f"{entry.name}_")
+        taken.add(entry.name)
+        columns.append(_own_column(entry, in_json, suite.in_json))
+    return columns
+
+
+def _own_column(column: OwnColumn, in_json: bool, from_json: bool) -> _Column:
+    cells = [None, *column.cells]
+    if in_json:
+        return _Column(
+            column.name, [json.dumps(cell, ensure_ascii=False) for cell in cells], {}, column.codes
+        )
+    texts = ["" if cell is None else spell(cell) for cell in cells]
+    if not from_json:  # A formula that was in a CSV already is the user's own.
+        return _Column(column.name, texts, {}, column.codes)
+    name, safe = guard_formula(column.name), list(map(guard_formula, texts))
+    return _Column(name, safe, {}, column.codes, len(guards(texts)), name != column.name)
+
+
+def _text(columns: list[_Column], format: str, header: bool) -> Iterator[str]:
     delimiter = "\t" if format == "tsv" else ","
-    last = len(model.names) - 1
+    last = len(columns) - 1
 
-    def punctuated(column: int, cell: str) -> str:
+    def punctuated(position: int, cell: str) -> str:
         if format != "json":
-            return _quoted(cell, delimiter) + ("\n" if column == last else delimiter)
+            bare = not cell and not columns[position].cells[0]  # Only a parameter has the value "".
+            return ("" if bare else _quoted(cell, delimiter)) + ("\n" if position == last else delimiter)
         opening, closing = "{}" if header else "[]"
-        key = f"{_json_text(model.names[column])}: " if header else ""
-        return (", " if column else f",\n{opening}") + key + cell + (closing if column == last else "")
+        key = f"{_json_text(columns[position].name)}: " if header else ""
+        return (", " if position else f",\n{opening}") + key + cell + (closing if position == last else "")
 
-    spell_text = _json_text if format == "json" else str
     table: list[str] = []
     starts = []  # Where each column's level 0 is in the table. Its free cell comes just before.
-    for column, values in enumerate(model.values):
-        cells = (json_cells if format == "json" else spellings)(
-            tuple(range(len(values))) if indices else values
-        )
-        starts.append(len(table) + 1)
-        table += [punctuated(column, cell) for cell in (spell_text(FREE_CELL), *cells)]
     rotations = {}
-    for (column, level), aliases in ({} if indices else model.aliases).items():
-        code = starts[column] + level
-        rotations[column, code] = np.array([code, *range(len(table), len(table) + len(aliases))])
-        table += [punctuated(column, spell_text(alias)) for alias in aliases]
+    for position, column in enumerate(columns):
+        starts.append(len(table) + 1)
+        table += [punctuated(position, cell) for cell in column.cells]
+        for level, aliases in column.aliases.items():
+            code = starts[-1] + level
+            rotations[position, code] = np.array([code, *range(len(table), len(table) + len(aliases))])
+            table += [punctuated(position, alias) for alias in aliases]
 
     if format == "json":
         yield "["
     elif header:
-        yield "".join(punctuated(column, name) for column, name in enumerate(model.names))
+        yield "".join(punctuated(position, column.name) for position, column in enumerate(columns))
     lookup, offsets = np.array(table, dtype=object), np.array(starts)
-    step = _CELLS_PER_BLOCK // len(starts) + 1
-    for start in range(0, len(rows), step):
-        codes = rows[start : start + step] + offsets
-        for (column, code), rotation in rotations.items():
-            uses = np.flatnonzero(codes[:, column] == code)
-            codes[uses, column] = np.resize(rotation, len(uses))
-            rotations[column, code] = np.roll(rotation, -len(uses))
+    step = max(_CELLS_PER_BLOCK // len(starts), _LEAST_ROWS_PER_BLOCK)
+    for start in range(0, len(columns[0].codes), step):
+        codes = np.stack([column.codes[start : start + step] for column in columns], axis=1) + offsets
+        for (position, code), rotation in rotations.items():
+            uses = np.flatnonzero(codes[:, position] == code)
+            codes[uses, position] = np.resize(rotation, len(uses))
+            rotations[position, code] = np.roll(rotation, -len(uses))
         text = "".join(lookup[codes].ravel().tolist())
         yield text[1:] if format == "json" and start == 0 else text
     if format == "json":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -21,6 +22,8 @@ from .pace import Progress
 from .request import Request
 from .rows import Rows, as_levels, matching_rows
 from .seed_rows import distinct_rows, with_seed_rows
+from .stages import stages
+from .suite import Suite
 from .values import FREE
 
 
@@ -31,7 +34,7 @@ def generate(
     constraints: Iterable[Constraint] = (),
     groups: Iterable[Mapping[str, Any]] = (),
     seeds: Iterable[Mapping[str, object]] = (),
-    extend: Rows | None = None,
+    extend: Rows | Suite | None = None,
     lambda_: int = 1,
     algorithm: str = "auto",
     seed: int = 0,
@@ -50,13 +53,13 @@ def generate(
     request = Request(model, strength, lambda_, seed, time, threads, keep_free, progress)
     for group in request.groups:
         require_room(model.rulebook.possible_levels(), group, request.times)
-    given = as_levels([] if extend is None else extend, model)
+    given, suite = _levels_and_suite([] if extend is None else extend, model)
     rows, distinct = with_seed_rows(model, given), distinct_rows(model, given)
     if impossible := model.impossible_values():
         more = f" and {len(impossible) - 10} more" if len(impossible) > 10 else ""
         warnings.warn(f"the rules never allow {model.describe(impossible[:10])}{more}", stacklevel=2)
     bounds = []
-    for stage in model.stages():
+    for stage in stages(model):
         takes_part = stage.allows(rows)
         job = request.job(stage, rows[takes_part], distinct)
         if algorithm == "auto":
@@ -68,12 +71,14 @@ def generate(
         rows[takes_part] = solved[: len(job.fixed)]
         rows = np.concatenate([rows, solved[len(job.fixed) :]]) if len(rows) else solved
         bounds.append(bound)
-    return CoveringArray(model, rows, request.strength, max(bounds))
+    return CoveringArray(
+        model, rows, request.strength, max(bounds), None if suite is None else suite.extended(rows)
+    )
 
 
 def shrink(
     model: Model | Parameters,
-    rows: Rows,
+    rows: Rows | Suite,
     strength: int | None = None,
     *,
     lambda_: int = 1,
@@ -88,7 +93,7 @@ def shrink(
 
     model = as_model(model)
     request = Request(model, strength, lambda_, seed, time, threads, keep_free, progress)
-    cells = as_levels(rows, model)
+    cells, suite = _levels_and_suite(rows, model)
     if not (report := verify(model, cells, request.strength, lambda_=lambda_, progress=progress)):
         raise InputError(
             f"only a sound array can be shrunk; verify says: {str(report).splitlines()[1].strip()}"
@@ -98,7 +103,7 @@ def shrink(
         holder = pinned[matching_rows(cells, wanted.levels).argmax()]
         np.maximum(holder, np.array(wanted.levels, np.int16), out=holder)
     distinct = distinct_rows(model, cells[:0])
-    for stage in model.stages():
+    for stage in stages(model):
         takes_part = stage.allows(cells)
         is_pinned = takes_part & (pinned != FREE).any(axis=1)
         job = request.job(stage, pinned[is_pinned], distinct)
@@ -111,7 +116,23 @@ def shrink(
             np.concatenate([solved, pinned[~takes_part]]),
         )
         bounds.append(bound)
-    return CoveringArray(model, cells, request.strength, max(bounds))
+    if suite is not None:
+        if suite.own_columns and len(cells) == len(suite) and FREE not in suite.indices:
+            cells = suite.indices  # Changed rows would lose their own cells, and nothing be gained.
+        suite = suite.rearranged(cells)
+    return CoveringArray(model, cells, request.strength, max(bounds), suite)
+
+
+def _levels_and_suite(rows: Rows | Suite, model: Model) -> tuple[Cells, Suite | None]:
+    """Return the rows as levels of this model, and the suite that they are, if any."""
+    if isinstance(rows, Suite):
+        rows = CoveringArray(rows.model, rows.indices, 0, 0, rows)
+    cells = as_levels(rows, model)
+    if not isinstance(rows, CoveringArray) or rows.suite is None:
+        return cells, None
+    names = rows.suite.model.names
+    layout = [model.column(names[c], "the suite") if isinstance(c, int) else c for c in rows.suite.layout]
+    return cells, replace(rows.suite, model=model, indices=cells, layout=layout)
 
 
 def _checked_algorithm(name: str, time: float | None) -> str:

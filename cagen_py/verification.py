@@ -17,6 +17,7 @@ from .kernels.lanes import LANES, VECTOR_BITS, Cells, empty_vectors
 from .model import Cell, Group, Model, Parameters, as_model, checked_count
 from .pace import Pace, Progress
 from .rows import Rows, as_levels, matching_rows
+from .stages import stages
 
 _EXAMPLES = 10
 _MOST_ROW_BYTES = 1 << 28
@@ -115,7 +116,7 @@ def verify(
         return _Gaps(sum(one.required for one in audits), sum(one.missing for one in audits), examples)
 
     required, missing_count, examples = audit_of(model, cells[valid])
-    for positive in model.stages()[:-1]:
+    for positive in stages(model)[:-1]:
         # Add the tuples that only rows with a negative value hold.
         masked = audit_of(positive, cells[positive.allows(cells)])
         missing_count += masked.missing - audit_of(positive, cells[valid]).missing

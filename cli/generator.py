@@ -6,6 +6,7 @@ import json
 import math
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,14 @@ Strength = Annotated[
 Lambda = Annotated[int, typer.Option("--lambda", metavar="N", help="Rows that must hold each tuple.")]
 ModelFormat = Annotated[
     str | None, typer.Option(metavar="json|acts|ctwedge|casa|pict", help="Default: by extension or content.")
+]
+Match = Annotated[
+    str | None,
+    typer.Option(metavar="pict|exact", help="Whether a PICT rule on `on` or 1 also means ON and 1.0."),
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Of the files read, such as cp1252 or utf-16. Default: UTF-8."),
 ]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
@@ -74,14 +83,17 @@ def generate(
     no_header: NoHeader = False,
     keep_free: KeepFree = False,
     model_format: ModelFormat = None,
+    match: Match = None,
+    encoding: Encoding = None,
 ) -> None:
     """Write a covering array for a model."""
-    loaded = cagen_py.load(model, model_format)
-    cagen_py.check_output(output, format)
+    loaded = _load(model, model_format, match, encoding, with_array=extend is not None)
+    suite = None if extend is None else cagen_py.read_suite(extend, loaded, cells=cells, encoding=encoding)
+    cagen_py.check_output(output, format, loaded, suite)
     array = cagen_py.generate(
         loaded,
         strength,
-        extend=None if extend is None else cagen_py.read_array(extend, loaded, cells=cells),
+        extend=suite,
         lambda_=lambda_,
         algorithm=algorithm,
         seed=seed,
@@ -103,10 +115,12 @@ def verify(
     indices: ReadIndices = False,
     cells: Cells = "auto",
     model_format: ModelFormat = None,
+    match: Match = None,
+    encoding: Encoding = None,
 ) -> None:
     """Check an array's coverage and rules. Exits with 1 if it has a fault."""
-    loaded = cagen_py.load(model, model_format)
-    rows = cagen_py.read_array(array, loaded, cells="indices" if indices else cells)
+    loaded = _load(model, model_format, match, encoding)
+    rows = cagen_py.read_array(array, loaded, cells="indices" if indices else cells, encoding=encoding)
     _print_verdict(cagen_py.verify(loaded, rows, strength, lambda_=lambda_, progress=shell.status), as_json)
 
 
@@ -126,11 +140,13 @@ def shrink(
     no_header: NoHeader = False,
     keep_free: KeepFree = False,
     model_format: ModelFormat = None,
+    match: Match = None,
+    encoding: Encoding = None,
 ) -> None:
     """Remove rows from an array, from this tool or another, without losing coverage."""
-    loaded = cagen_py.load(model, model_format)
-    cagen_py.check_output(output, format)
-    rows = cagen_py.read_array(array, loaded, cells=cells)
+    loaded = _load(model, model_format, match, encoding)
+    rows = cagen_py.read_suite(array, loaded, cells=cells, encoding=encoding)
+    cagen_py.check_output(output, format, loaded, rows)
     smaller = cagen_py.shrink(
         loaded,
         rows,
@@ -157,11 +173,14 @@ def compare(
     indices: ReadIndices = False,
     cells: Cells = "auto",
     model_format: ModelFormat = None,
+    match: Match = None,
+    encoding: Encoding = None,
 ) -> None:
     """Verify arrays, and show their rows beside ours and the lower bound. Exits with 1 if one has a fault."""
-    loaded = cagen_py.load(model, model_format)
+    loaded = _load(model, model_format, match, encoding)
     named = {
-        str(path): cagen_py.read_array(path, loaded, cells="indices" if indices else cells) for path in arrays
+        str(path): cagen_py.read_array(path, loaded, cells="indices" if indices else cells, encoding=encoding)
+        for path in arrays
     }
     _print_verdict(
         cagen_py.compare(
@@ -177,10 +196,24 @@ def compare(
     )
 
 
+def _load(
+    model: str, format: str | None, match: str | None, encoding: str | None, with_array: bool = True
+) -> cagen_py.Model:
+    if encoding and with_array and Path(model).is_file():
+        with suppress(cagen_py.EncodingError):  # A spreadsheet's array often goes with a model in UTF-8.
+            return cagen_py.load(model, format, match=match)
+    return cagen_py.load(model, format, match=match, encoding=encoding)
+
+
 def _print_verdict(result: cagen_py.Report | cagen_py.Comparison, as_json: bool) -> None:
     shell.status.clear()
     print(json.dumps(result.to_dict()) if as_json else result)
     raise typer.Exit(0 if result.ok else 1)
+
+
+def _rules(model: cagen_py.Model) -> str:
+    count = len(model.rules) - bool(model.negatives)  # The limit on negative values is not the user's rule.
+    return f"{count:,} rule{'s' * (count != 1)}"
 
 
 def _time_left(seconds: float | None) -> float | None:
@@ -199,16 +232,22 @@ def _write(
     origin: str = "",
 ) -> None:
     shell.status.clear()
-    array.write(output or sys.stdout.buffer, format, indices=indices, header=not no_header)
+    guarded = array.write(output or sys.stdout.buffer, format, indices=indices, header=not no_header)
     sys.stdout.flush()
     grid = math.prod(array.model.levels)
     if grid < 10**9:
         share = f"{100 * len(array) / grid:.3g}% of the full grid's {grid:,}"
     else:
         share = f"1 in 10^{math.log10(grid) - math.log10(len(array)):.0f} of the full grid"
+    remarks = []
+    if guarded:
+        remarks.append(f"; {guarded:,} formula-like texts are guarded with a leading ' (JSON is exact)")
+    if origin and array.suite is not None and array.suite.own_columns:
+        remarks.append("; your own columns are empty in rows that changed")
     shell.note(
         f"{len(array):,} rows{origin} at strength {array.strength}, lower bound {array.lower_bound:,}"
-        f"{' (optimal)' if array.optimal else ''}, {share}, {time.monotonic() - _started:.2f} s"
+        f"{' (optimal)' if array.optimal else ''}, {share}, {_rules(array.model)}, "
+        f"{time.monotonic() - _started:.2f} s{''.join(remarks)}"
     )
 
 

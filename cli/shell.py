@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import io
+import os
 import shutil
+import signal
 import sys
 import time
 import warnings
+from contextlib import suppress
 
 import typer
 
+from . import INTERRUPTED as INTERRUPTED
+
 BAD_INPUT = 2
-INTERRUPTED = 130
+READER_GONE = 141  # What a shell reports of a program that wrote to a closed pipe.
 
 
 def new_app(summary: str) -> typer.Typer:
@@ -55,19 +60,70 @@ def note(text: str) -> None:
 
 
 def run(app: typer.Typer) -> None:
-    """Run an app, turning bad input into one line and exit status 2."""
-    from cagen_py import InputError
-
+    """Run an app, turning bad input into one line and exit status 2. Status 1 is left to verdicts."""
+    _open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Users' names may not fit the locale.
     warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    if (handler := signal.getsignal(signal.SIGINT)) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
+        sys.exit(_exit_status(app))
+    except BrokenPipeError:
+        sys.exit(READER_GONE)
+    except (KeyboardInterrupt, Exception):
+        if not interrupted:  # Ctrl-C in an extension's import arrives as any kind of error.
+            raise
+        sys.exit(INTERRUPTED)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        status.clear()
+        _drop_unwritable_output()
+
+
+def _exit_status(app: typer.Typer) -> int | None:
+    from cagen_py import InputError
+
+    try:
+        code: int | None = app(sys.argv[1:] or ["--help"], standalone_mode=False)
+        sys.stdout.flush()
+        return code
+    except SystemExit as ending:
+        if isinstance(ending.__context__, BrokenPipeError):  # Typer would exit with 1.
+            return READER_GONE
+        raise
+    except BrokenPipeError:
+        raise
     except typer.TyperException as error:
         note(f"error: {' '.join(error.format_message().split())} (see --help)")
-        sys.exit(BAD_INPUT)
     except (InputError, OSError, MemoryError) as error:
         note(f"error: {' '.join(str(error).splitlines()) or 'out of memory'}")
-        sys.exit(BAD_INPUT)
-    finally:
-        status.clear()
+    return BAD_INPUT
+
+
+def _open_closed_streams() -> None:
+    """Python leaves a closed stream as None. Closed output acts as a pipe that nobody reads."""
+    if sys.stdout is None:
+        reading, writing = os.pipe()
+        os.close(reading)
+        os.dup2(writing, 1)
+        sys.stdout = os.fdopen(1, "w")
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try again on its way out, complain, and change the exit status."""
+    for stream in sys.stdout, sys.stderr:
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
-from cagen_py import replacing
+from cagen_py import guard_formula, replacing
 
 from .trials import Trial
 
-_FORMULA = re.compile(r"(?![+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$)(\s*[=+\-@]|[\t\r])")
-
 
 def _escaped(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return guard_formula(cell) if isinstance(cell, str) else cell
 
 
 def write_csv(frame: pd.DataFrame, file: IO[str], *, header: bool = True) -> None:

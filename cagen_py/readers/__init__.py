@@ -10,6 +10,7 @@ from pathlib import Path
 from .. import limits
 from ..errors import InputError, suggestion
 from ..files import read_text
+from ..loaded_model import LoadedModel
 from ..model import Model
 from .json_spec import read_spec
 from .level_list import is_level_list, read_level_list
@@ -26,6 +27,8 @@ _EXTENSIONS = {
     ".citmodel": "casa",
     ".pict": "pict",
 }
+_OTHER_FORMATS = (".yml", ".yaml", ".toml", ".ini", ".xml", ".csv", ".tsv", ".uvl", ".cnf", ".dimacs")
+_MATCHES = ("pict", "exact")
 _SIGNATURES = {
     "json": r"\A\s*(\{|\[\s*[\d\"{\[\]])",
     "acts": r"(?im)^[ \t]*\[[ \t]*(System|Parameters?)[ \t]*\][ \t]*(--.*)?$",
@@ -34,11 +37,20 @@ _SIGNATURES = {
 }
 
 
-def load(source: str | os.PathLike[str], format: str | None = None, *, encoding: str | None = None) -> Model:
+def load(
+    source: str | os.PathLike[str],
+    format: str | None = None,
+    *,
+    encoding: str | None = None,
+    match: str | None = None,
+) -> Model:
     """Read a model from a file, or from a level list such as `3^4,2^10`.
 
     `format` is json, acts, ctwedge, casa or pict. By default the extension tells it, or else the content.
+    `match` is pict or exact: whether a PICT rule on `on` or `1` also means the values `ON` and `1.0`.
     """
+    if match is not None and match not in _MATCHES:
+        raise InputError(f"match cannot be {match!r}{suggestion(str(match), _MATCHES)}")
     if format is not None and format not in FORMATS:
         raise InputError(f"there is no model format {format!r}{suggestion(str(format), FORMATS)}")
     if isinstance(source, str) and format is None and is_level_list(source) and not os.path.isfile(source):
@@ -46,8 +58,30 @@ def load(source: str | os.PathLike[str], format: str | None = None, *, encoding:
     text = re.sub(r"\r\n?", "\n", read_text(source, limits.MAX_MODEL_BYTES, encoding=encoding))
     if not text.strip():
         raise InputError(f"{source}: the file is empty")
-    if format is None:
-        by_content = (name for name, signature in _SIGNATURES.items() if re.search(signature, text))
-        format = _EXTENSIONS.get(Path(source).suffix.lower()) or next(by_content, "pict")
-    model: Model = import_module(f".{_READERS[format]}", __name__).read(text, os.fspath(source))
-    return model
+    path, files = os.fspath(source), [Path(source)]
+    chosen = format or _format_of(text, path)
+    reader = import_module(f".{_READERS[chosen]}", __name__)
+    if chosen == "casa":
+        clauses = reader.companion(Path(path))
+        files += [clauses] if clauses else []
+        model = reader.read(text, path, clauses, encoding)
+    elif chosen == "pict":
+        model = reader.read(text, path, match, surely_pict=format is not None)
+    else:
+        model = reader.read(text, path)
+    return LoadedModel(model, files)
+
+
+def _format_of(text: str, path: str) -> str:
+    extension = Path(path).suffix.lower()
+    by_content = (name for name, signature in _SIGNATURES.items() if re.search(signature, text))
+    if format := _EXTENSIONS.get(extension) or next(by_content, None):
+        return format
+    if re.match(r"\s*<(\?xml|\w+[^:\n]*>)", text):
+        extension = ".xml"
+    if extension in _OTHER_FORMATS:
+        raise InputError(
+            f"{path}: {extension[1:].upper()} is not a model format; write a JSON spec, "
+            f"or name the file's format with --model-format {'|'.join(FORMATS)}"
+        )
+    return "pict"

@@ -17,6 +17,12 @@ Line = tuple[int, str]
 _SECTIONS = ("System", "Parameter", "Constraint", "Relation", "Test Set")
 _TYPES = {"enum": "enum", "int": "int", "integer": "int", "number": "int", "boolean": "bool", "bool": "bool"}
 _QUOTED_OR_COMMENT = re.compile(r'"[^"]*"|(?P<comment>\s--(\s|$))')
+_NOT_VALUES = {
+    r";": "ACTS's invalid values, after a semicolon, are not supported; separate the values with commas",
+    r"(^|,)\s*+\{": "ACTS's groups of values, in braces, are not supported; list plain values",
+    r"(^|,)\s*+\[[^,]*\]\s*+(,|$)": "ACTS's base choices, in brackets, are not supported; list plain values",
+    r"(^|,)\s*+[\[(][^,\])]*+,": "ACTS's ranges, in brackets, are not supported; list each value",
+}
 
 
 def read(text: str, path: str) -> Model:
@@ -78,8 +84,10 @@ def _parameter(item: str, place: str) -> tuple[str, Sequence[object]]:
         name, _, word = (part.strip() for part in name[:-1].rpartition("("))
         if (kind := _TYPES.get(word.lower())) is None:
             raise InputError(f"{place}: there is no type {word!r:.60}{suggestion(word, _TYPES)}")
-    if re.search(r"\s;|;\s|;$", listed) and '"' not in listed:
-        raise InputError(f"{place}: separate the values with commas, and quote one that holds a semicolon")
+    unquoted = re.sub(r'"[^"]*"', '""', listed)
+    for pattern, cause in _NOT_VALUES.items():
+        if re.search(pattern, unquoted):
+            raise InputError(f"{place}: {cause}, and quote one that holds such a sign")
     texts = _split(listed.rstrip(","), place)
     if "" in texts and '""' not in listed:
         raise InputError(f"{place}: {name} has an empty value; remove the extra comma")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,18 +17,35 @@ from ..model import Model, checked_count
 from .declarations import naming
 from .grammars import parse, tokens
 
+_STRENGTH_IN_NAME = re.compile(r"[-_.]\d+[-_]?(way|wise)$", re.IGNORECASE)
 
-def read(text: str, path: str) -> Model:
-    clauses = Path(path).with_suffix(".constraints")
-    if clauses == Path(path):
+
+def companion(path: Path) -> Path | None:
+    """Return a model's file of clauses. NAME_2way.model and NAME_3wise.model share NAME.constraints."""
+    if path.suffix.lower() == ".constraints":
         raise InputError(f"{path}: give the .model file; the .constraints file beside it is read with it")
+    for stem in path.stem, _STRENGTH_IN_NAME.sub("", path.stem):
+        if os.path.lexists(clauses := path.with_name(f"{stem}.constraints")):
+            return clauses
+    for other in sorted(path.parent.glob("*.[cC][oO][nN][sS][tT][rR]*")):
+        alike = re.match(rf"{re.escape(other.stem)}([-_. ]|$)", path.stem, re.I)
+        owner = other.with_suffix(path.suffix)
+        if alike and (owner == path or not owner.exists()):
+            raise InputError(
+                f"{path}: {other.name} may hold its rules; if so copy it to {path.stem}.constraints, "
+                "and if not leave an empty file of that name"
+            )
+    return None
+
+
+def read(text: str, path: str, clauses: Path | None, encoding: str | None) -> Model:
     checked_count(f"{path}: the number of parameters", max(1, len(text.split()) - 2), limits.MAX_PARAMETERS)
     strength, count, *levels = tokens(parse("casa", "model", text, path))
     _check_count(count, len(levels), "level counts", path)
     checked_count(f"{path}:{strength.line}: strength", int(strength), len(levels))
     with naming(f"{path}:{levels[0].line}"):
         model = Model(list(map(int, levels)), strength=int(strength))
-    return model.adding(list(_rules(str(clauses), model))) if clauses.exists() else model
+    return model.adding(list(_rules(str(clauses), model, encoding))) if clauses else model
 
 
 def _check_count(stated: Token, found: int, what: str, path: str) -> None:
@@ -34,8 +53,8 @@ def _check_count(stated: Token, found: int, what: str, path: str) -> None:
         raise InputError(f"{path}:{stated.line}: {stated} {what} are announced, but {found} follow")
 
 
-def _rules(path: str, model: Model) -> Iterator[Rule]:
-    tree = parse("casa", "constraints", read_text(path, limits.MAX_MODEL_BYTES), path)
+def _rules(path: str, model: Model, encoding: str | None) -> Iterator[Rule]:
+    tree = parse("casa", "constraints", read_text(path, limits.MAX_MODEL_BYTES, encoding=encoding), path)
     clauses = [tokens(child) for child in tree.children if isinstance(child, Tree)]
     if tree.children:
         _check_count(tokens(tree)[0], len(clauses), "clauses", path)

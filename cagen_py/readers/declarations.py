@@ -80,13 +80,13 @@ class Parameter:
     def has(self, text: str) -> bool:
         return ("exact", text) in self._levels
 
-    def compared_with(self, other: Parameter, any_case: bool = False) -> tuple[Lookup, Lookup]:
+    def compared_with(self, other: Parameter) -> tuple[Lookup, Lookup]:
         """Return both in like terms: as numbers, unless that would make 3.1 of 3.10, or else as text."""
         pair = self, other
         tables: list[tuple[object, ...]]
         if all(p.numbers and len(set(p.numbers)) == len(p.numbers) for p in pair):
             tables = [p.numbers or () for p in pair]
-        elif any_case or (self.truths and other.truths):
+        elif self.truths and other.truths:
             tables = [tuple(text.casefold() for text in p.texts) for p in pair]
         else:
             tables = [p.texts for p in pair]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from .. import limits
 from ..errors import InputError
@@ -16,6 +16,7 @@ _RULE = re.compile(
     r"((if|not)\b\s*+|\(\s*+)*(\[(?![^\]]*+\]\s*+:)|Is(Negative|Positive)\s*+\(|$)|if\b[^:]*+$",
     re.IGNORECASE,
 )
+_BRACKETED = re.compile(r"[\[{(][^\]}),]++,.*[^,\s]\s*+[\]})][,;]?(\s+#.*)?")
 _WEIGHT = re.compile(r"\(\s*+0*+([1-9][0-9]{0,8})(\.[0-9]*+)?\s*+\)$")
 
 
@@ -28,11 +29,12 @@ class _Value(NamedTuple):
         return [_NEGATIVE * self.negative + name for name in self.names]
 
 
-def read(text: str, path: str) -> Model:
+def read(text: str, path: str, match: str | None = None, surely_pict: bool = False) -> Model:
     declared = Declarations(path, any_case=True)
     columns: list[list[_Value]] = []
     groups: list[Group] = []
     lines = text.split("\n")
+    lists: dict[str, str] = {}  # Each parameter's text, by its place.
     first_rule = None
     for line, item in enumerate(map(str.strip, lines), 1):
         if not item or item.startswith("#"):
@@ -43,12 +45,15 @@ def read(text: str, path: str) -> Model:
         if item.startswith("{"):
             groups += _sub_model(item, declared, f"{path}:{line}")
         else:
+            lists[f"{path}:{line}"] = item.partition(":")[2].strip()
             name, values = _parameter(item, declared, columns, f"{path}:{line}")
             spelt = [value.names[0] for value in values]
             shown = [value.shown()[0] for value in values]
             plain = iter(typed([text for text in shown if not text.startswith(_NEGATIVE)]))
             declared.add(name, [v.shown()[0] if v.negative else next(plain) for v in values], line, spelt)
             columns.append(values)
+    if lists and not surely_pict:
+        _check_is_pict(lists)
     cells: dict[Cell, _Value] = {
         (c, v): value for c, values in enumerate(columns) for v, value in enumerate(values)
     }
@@ -57,7 +62,7 @@ def read(text: str, path: str) -> Model:
     if first_rule:
         from .pict_rules import rules  # Only a model with rules waits for Lark.
 
-        constraints += rules("\n".join(lines[first_rule - 1 :]), first_rule, declared, negatives)
+        constraints += rules("\n".join(lines[first_rule - 1 :]), first_rule, declared, negatives, match)
     return declared.model(
         constraints=constraints,
         groups=groups,
@@ -65,6 +70,26 @@ def read(text: str, path: str) -> Model:
         weights={cell: value.weight for cell, value in cells.items() if value.weight != 1},
         negatives=negatives,
     )
+
+
+def _check_is_pict(lists: dict[str, str]) -> None:
+    """Almost any `name: text` is valid PICT, so refuse what is far likelier to mean something else."""
+
+    def refuse(place: str, cause: str) -> NoReturn:
+        raise InputError(
+            f"{place}: {cause}; write `name: a, b`, or read it as it is with --model-format pict"
+        )
+
+    all_semicolons = len(lists) > 1 and all(";" in listed for listed in lists.values())
+    for place, listed in lists.items():
+        if _BRACKETED.fullmatch(listed):
+            refuse(place, "the values are in brackets, as in YAML, but PICT would make those part of them")
+        if all_semicolons or (";" in listed and "," not in listed):
+            refuse(place, "PICT separates values with commas, not semicolons")
+        if "\t" in listed and not re.search(r"[,|(]", listed):
+            refuse(place, "PICT separates values with commas, not tabs")
+    if not any("," in listed for listed in lists.values()):
+        refuse(next(iter(lists)), "no parameter has two values separated by a comma, as in a PICT model")
 
 
 def _parameter(

@@ -182,7 +182,7 @@ def test_spec_is_returned_as_it_stands(saved):
         ("[Parameter]\na (enun): x", ":2: .*did you mean 'enum'"),
         ("[Parameter]\na (int): 1, x", ":2: 'x' is not a number"),
         ("[Parameter]\na: x\na: y", ":3: .*declared twice"),
-        ("[Parameter]\na (enum): x, y; z", ":2: separate the values"),
+        ("[Parameter]\na (enum): x, y; z", ":2: .*separate the values"),
         ("[System]\nName: x", ": the file declares no parameters"),
         (CTWEDGE + "# on or = true #", ":7: expected .* but found '= true #'"),
         (CTWEDGE + "# (on)) #", ":7: expected .*'#'"),
