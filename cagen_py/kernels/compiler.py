@@ -5,17 +5,16 @@ from __future__ import annotations
 import hashlib
 import logging
 import os
-import shutil
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import overload
 from platformdirs import user_cache_path
 
 from . import lanes_llvm, runtime
@@ -25,41 +24,57 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _lock = threading.Lock()
 _registered: set[Callable[..., Any]] = set()
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 lanes_llvm.register()
 
 
-def compile_kernel(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+def compile_kernel(function: Function, args: tuple[Any, ...]) -> Function:
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("NUMBA_DISABLE_JIT is set")
     with _lock, event.install_listener("numba:compile", _Announcer()):
         for helper in set(runtime.helpers) - _registered:
-            register_jitable(forceinline=True, **_OPTIONS)(helper)
-            _registered.add(helper)
-        signature = tuple(map(numba.typeof, args))
-        try:
-            return _compile(function, signature, _cache_folder())
-        except Exception:
-            # A damaged cache fails in many ways. A fault in the kernel itself is raised again below.
-            shutil.rmtree(_cache_folder(), ignore_errors=True)
-        with suppress(Exception):
-            return _compile(function, signature, _cache_folder())
-        return _compile(function, signature, None)
+            _register(helper, runtime.helpers[helper])
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+        with suppress(OSError, RuntimeError):  # There is no folder to write to.
+            _keep_in(_cache_folder(), dispatcher)
+        dispatcher.compile(tuple(map(numba.typeof, args)))
+        dispatcher.disable_compile()
+        return cast(Function, dispatcher)
 
 
-def _compile(function: Callable[..., Any], signature: tuple[Any, ...], folder: Path | None) -> Any:
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    if folder is not None:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not os.access(folder, os.W_OK):
-            raise PermissionError(folder)  # Numba would choose a folder that is not keyed on all sources.
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+def _register(helper: Callable[..., Any], body: Callable[..., Any]) -> None:
+    overload(helper, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(
+        lambda *args, **kwargs: body
+    )
+    _registered.add(helper)
+
+
+def _keep_in(folder: Path, dispatcher: Any) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(folder)  # Numba would choose a folder that is not keyed on all sources.
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        dispatcher.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    stored = dispatcher._cache
+
+    def load(*args: Any) -> Any:
         try:
-            dispatcher.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = users_folder
-        # Numba's loader first imports all of its own library, which takes 0.3 s and which no kernel calls.
-        dispatcher._cache.load_overload = dispatcher._cache._load_overload
-    dispatcher.compile(signature)
-    dispatcher.disable_compile()
-    return dispatcher
+            # Numba's public loader first imports all of its own library: 0.3 s, for code that no kernel calls.
+            return stored._load_overload(*args)
+        except Exception:  # A damaged file fails in many ways. Only this kernel's entry is dropped.
+            with suppress(OSError):
+                stored.flush()
+            return None
+
+    def save(*args: Any) -> None:
+        with suppress(Exception):  # On a full disk, say, the compiled kernel is still good.
+            stored._save_overload(*args)
+
+    stored.load_overload, stored.save_overload = load, save
 
 
 @cache

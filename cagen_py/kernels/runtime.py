@@ -1,54 +1,128 @@
 """Runs each kernel as plain Python while its work is small, and compiled from then on.
 
-Importing Numba costs more than a small job does. Both ways give the same result, so a driver only says how
-much work is coming (`expect`) and never knows which way a kernel ran.
+Importing Numba costs more than a small job does. A driver may say how much work is coming (`expect`), but what
+rules cost cannot be foreseen, so plain calls are also timed. One that takes too long is broken off, undone and
+run again compiled. Both ways give the same result, so a driver never knows which way a kernel ran.
 """
 
 from __future__ import annotations
 
+import logging
+import math
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, wraps
+from time import perf_counter
 from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
+
+import numpy as np
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ONE_JOB_SECONDS = 0.4
 _MANY_JOBS_SECONDS = 2.0
 _ONCE_IMPORTED_SECONDS = 0.1
+_MOST_BYTES_TO_UNDO = 64 << 20
 
-helpers: list[Callable[..., Any]] = []
+helpers: dict[Callable[..., Any], Callable[..., Any]] = {}  # From what kernels call to what is compiled.
 
 
-def helper(function: Function) -> Function:
-    """Mark a function that kernels call."""
-    helpers.append(function)
-    return function
+class _OverdueError(Exception):
+    """A plain call has used up its time."""
+
+
+class _PlainCall(threading.local):
+    deadline = math.inf
+
+
+_plain_call = _PlainCall()
+
+
+def helper(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Mark a function that kernels call. A plain kernel can be broken off wherever it calls one."""
+
+    @wraps(function)
+    def timed(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if perf_counter() > _plain_call.deadline:
+            raise _OverdueError
+        return function(*args, **kwargs)
+
+    helpers[timed] = function
+    return timed
 
 
 class Kernel(Generic[Arguments, Result]):
-    """A loop that drivers call. It allocates nothing, and always takes the same types."""
+    """A loop that drivers call. It allocates nothing, changes only its arrays, and always takes the same types."""
 
     force_compiled: ClassVar[bool | None] = None  # Lets tests run both ways.
 
     def __init__(self, function: Callable[Arguments, Result]) -> None:
         self._function = function
-        self._compiled: Callable[Arguments, Result] | None = None
+        self._fastest: Callable[Arguments, Result] | None = None
         self._plain_seconds = 0.0
+        self._plain_seconds_before_job = 0.0
         self._worth_compiling = False
 
     def expect(self, plain_seconds: float) -> None:
-        """Announce calls that would take this long as plain Python."""
-        self._plain_seconds += plain_seconds
-        allowance = _ONCE_IMPORTED_SECONDS if "numba" in sys.modules else _MANY_JOBS_SECONDS
-        self._worth_compiling |= plain_seconds > _ONE_JOB_SECONDS or self._plain_seconds > allowance
+        """Announce a job whose calls would take this long as plain Python."""
+        self._plain_seconds_before_job = self._plain_seconds
+        self._worth_compiling |= plain_seconds > self._seconds_left()
 
     def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        if not (self._worth_compiling if self.force_compiled is None else self.force_compiled):
+        if self.force_compiled is False:
             return self._function(*args, **kwargs)
-        if self._compiled is None:
+        if not (self._worth_compiling or self.force_compiled):
+            try:
+                return self._try_plain(*args, **kwargs)
+            except _OverdueError:
+                self._worth_compiling = True
+        if self._fastest is None:
+            self._fastest = self._compile(args)
+        return self._fastest(*args, **kwargs)
+
+    def _seconds_left(self) -> float:
+        in_all = _ONCE_IMPORTED_SECONDS if "numba" in sys.modules else _MANY_JOBS_SECONDS
+        return min(in_all, self._plain_seconds_before_job + _ONE_JOB_SECONDS) - self._plain_seconds
+
+    def _try_plain(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        """Run uncompiled, or raise _OverdueError and leave the arguments as they were."""
+        began, seconds, arrays = perf_counter(), self._seconds_left(), list(_writable_arrays(args))
+        if seconds <= 0 or sum(array.nbytes for array in arrays) > _MOST_BYTES_TO_UNDO:
+            raise _OverdueError
+        copies = [array.copy() for array in arrays]
+        try:
+            _plain_call.deadline = began + seconds
+            return self._function(*args, **kwargs)
+        except _OverdueError:
+            for array, copy in zip(arrays, copies, strict=True):
+                array[...] = copy
+            raise
+        finally:
+            _plain_call.deadline = math.inf
+            self._plain_seconds += perf_counter() - began
+
+    def _compile(self, args: tuple[Any, ...]) -> Callable[Arguments, Result]:
+        try:
             from .compiler import compile_kernel
 
-            self._compiled = compile_kernel(self._function, args)
-        return self._compiled(*args, **kwargs)
+            return compile_kernel(self._function, args)
+        except Exception as error:
+            if self.force_compiled:
+                raise
+            _warn_uncompiled(str(error).strip().partition("\n")[0] or type(error).__name__)
+            return self._function
+
+
+def _writable_arrays(items: Iterable[object]) -> Iterator[np.ndarray]:
+    for item in items:
+        if isinstance(item, tuple):
+            yield from _writable_arrays(item)
+        elif isinstance(item, np.ndarray) and item.flags.writeable:
+            yield item
+
+
+@cache
+def _warn_uncompiled(cause: str) -> None:
+    logging.getLogger("cagen_py").warning("kernels run uncompiled, which is far slower: %s", cause)
