@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from .errors import InputError
 from .expression import AllOf, AnyOf, Constant, Expression, Lookup, Rule
 from .kernels.rules import FALSE, TRUE
+from .terms import cause
 from .values import identity
 
 
@@ -112,7 +113,7 @@ class Diagrams:
             except InputError:
                 raise
             except Exception as error:
-                return self.leaf(Undefined(str(rule), f"{type(error).__name__}: {error}"))
+                return self.leaf(Undefined(str(rule), cause(error)))
 
         def visit(nodes: tuple[int, ...]) -> int:
             if nodes not in done:

@@ -25,19 +25,23 @@ class Predicate:
         self.constraint, self._names, self._place = constraint, tuple(names), place
         if isinstance(constraint, str):
             columns = {name: column for column, name in enumerate(self._names)}
-            self._tree = Translator(columns, None, place).translate(constraint)
-        else:
+            tree = Translator(columns, None, place).translate(constraint)
+            self.parameters = tuple(self._names[column] for column in dict.fromkeys(columns_read(tree)))
+            self._test: Callable[[Mapping[str, object]], object] = lambda row: terms.evaluate(
+                tree, lambda leaf: row[self._names[leaf.column]]
+            )
+        else:  # A function gets the user's own objects, not exact numbers.
             read, function = _positional(constraint, self._names, place)
-            self._tree = Apply(function, tuple(Lookup(self._names.index(name), ()) for name in read))
-        self.parameters = tuple(self._names[column] for column in dict.fromkeys(columns_read(self._tree)))
+            self.parameters = tuple(dict.fromkeys(read))
+            self._test = lambda row: function(*(row[name] for name in read))
 
     def __call__(self, row: Mapping[str, object]) -> bool:
         """Tell whether the row meets the constraint. Raises InputError if that cannot be worked out."""
         try:
-            return bool(terms.evaluate(self._tree, lambda leaf: row[self._names[leaf.column]]))
+            return bool(self._test(row))
         except Exception as error:
             shown = ", ".join(f"{name}={row[name]!r}" for name in self.parameters if name in row)
-            cause = f"{type(error).__name__}: {error}"
+            cause = terms.cause(error)
             raise InputError(f"{self._place} ({_text(self.constraint)}) fails on {shown}: {cause}") from error
 
     def __reduce__(self) -> tuple[Any, ...]:

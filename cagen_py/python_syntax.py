@@ -8,9 +8,10 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import limits, terms
+from . import exact, limits, terms
 from .errors import InputError, suggestion
 from .expression import AllOf, AnyOf, Apply, Constant, Expression, Lookup, columns_read
 
@@ -24,10 +25,10 @@ _ORDERS: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">
 _ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: terms.power,
+    ast.Div: exact.divide,
+    ast.FloorDiv: exact.floor_divide,
+    ast.Mod: exact.modulo,
+    ast.Pow: exact.power,
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
@@ -217,8 +218,11 @@ class Translator:
 
 def _applied(function: Callable[..., object], operands: list[Expression]) -> Expression:
     """Fold literals such as `-1` and `(1, 5)` at once, so that their spelling can be checked."""
-    node = Apply(function, tuple(operands))
-    return terms.folded(node) if all(isinstance(operand, Constant) for operand in operands) else node
+    values = [operand.value for operand in operands if isinstance(operand, Constant)]
+    if len(values) == len(operands):
+        with suppress(TypeError):  # Whether it matters depends on the other rules.
+            return Constant(function(*values))
+    return Apply(function, tuple(operands))
 
 
 def _summands(node: ast.expr) -> list[ast.expr]:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from .exact import exact
 from .expression import AllOf, AnyOf, Apply, Constant, Expression, Lookup
 from .values import equal, identity
 
-_MAX_POWER_BITS = 4096
 _LONGEST_SUM_IN_ORDER = 16
 
 
@@ -29,6 +29,7 @@ class OneOf:
 def _equality_key(value: object) -> Hashable:
     if isinstance(value, str):
         return value
+    value = exact(value)
     if isinstance(value, Number) and not isinstance(value, bool) and value == value:
         return value
     return None, identity(value)
@@ -47,10 +48,11 @@ def on_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
-def power(base: Any, exponent: Any) -> Any:
-    if isinstance(base, int) and (abs(base).bit_length() - 1) * exponent > _MAX_POWER_BITS:
-        raise OverflowError("the power is too large")
-    return base**exponent
+def cause(error: Exception) -> str:
+    """Say why a rule cannot be worked out, without the fractions that stand in for the user's numbers."""
+    if isinstance(error, ZeroDivisionError):
+        return "ZeroDivisionError: division by zero"
+    return f"{type(error).__name__}: {error}".replace("'Fraction'", "'float'")
 
 
 def unequal(left: object, right: object) -> bool:
@@ -91,9 +93,9 @@ def total(terms: Sequence[Expression]) -> Expression:
 def evaluate(expression: Expression, read: Callable[[Lookup], object]) -> Any:
     """Work out the expression for one row. `read` gives the value of each Lookup."""
     if isinstance(expression, Constant):
-        return expression.value
+        return exact(expression.value)
     if isinstance(expression, Lookup):
-        return read(expression)
+        return exact(read(expression))
     if isinstance(expression, Apply):
         return expression.function(*(evaluate(operand, read) for operand in expression.operands))
     deciding = isinstance(expression, AnyOf)
@@ -110,9 +112,11 @@ def evaluate(expression: Expression, read: Callable[[Lookup], object]) -> Any:
 
 
 def folded(expression: Expression) -> Expression:
-    """Return the expression with each part that reads one parameter, or none, worked out in advance."""
-    if isinstance(expression, Constant | Lookup):
-        return expression
+    """Return the expression with exact numbers, and each part that reads at most one parameter worked out."""
+    if isinstance(expression, Constant):
+        return Constant(exact(expression.value))
+    if isinstance(expression, Lookup):
+        return Lookup(expression.column, tuple(map(exact, expression.table)))
     operands = [folded(operand) for operand in expression.operands]
     if isinstance(expression, Apply):
         function = expression.function
