@@ -60,18 +60,20 @@ def _against(group: Group, published: str) -> list[str]:
     return [f"**{geometric_mean(ratios):.3f}**", f"{sum(ratio > 1 for ratio in ratios)} of {len(ratios)}"]
 
 
+def _same_cases(group: Group, sample: Group) -> Group:
+    """Return the group's records of the sample's cases, or none unless it has them all."""
+    return {key: group[key] for key in sample} if sample.keys() <= group.keys() else {}
+
+
 def _size_sections(default: Callable[[str], Group], timed: Callable[[str], Group]) -> Iterator[str]:
     yield "## Rows against published arrays"
-    yield (
-        "Geometric means of our rows over theirs, so below 1 is smaller, and in how many cases ours is larger. "
-        f"`--time {sizes.SECONDS}` ran on every fourth case."
-    )
+    yield "Geometric means of our rows over theirs, so below 1 is smaller, and in how many cases ours is larger."
     yield _table(
-        f"Cases | Against† | Default | larger in | `--time {sizes.SECONDS}` | larger in",
+        "Cases | Against† | Default | larger in",
         (
-            [title, against, *_against(default(suite), key), *_against(timed(suite), key)]
+            [title, against, *_against(default(suite), key)]
             for suite, key, title, against in _SETS
-            if default(suite) or timed(suite)
+            if default(suite)
         ),
     )
     if solved := list(default("competition").values()):
@@ -90,6 +92,21 @@ def _size_sections(default: Callable[[str], Group], timed: Callable[[str], Group
     cases = {f"{suite} {key}": r for suite in suites.SUITES for key, r in default(suite).items()}
     if disproved := [key for key, r in cases.items() if _is_disproved(r, "best")]:
         yield f"Left out, because the published size is below our proven bound: {', '.join(disproved)}."
+    yield "### With more time"
+    yield f"`--time {sizes.SECONDS}` ran on every fourth case. The default's figures here are for those same cases."
+    yield _table(
+        f"Cases | Against† | Default | larger in | `--time {sizes.SECONDS}` | larger in",
+        (
+            [
+                title,
+                against,
+                *_against(_same_cases(default(suite), timed(suite)), key),
+                *_against(timed(suite), key),
+            ]
+            for suite, key, title, against in _SETS
+            if timed(suite)
+        ),
+    )
     for suite, title in (
         ("paper", "The tuning paper's spaces"),
         ("cagen-exports", "Arrays exported by cAgen"),
@@ -151,7 +168,8 @@ def _speed_sections(group: Callable[[str], Group]) -> Iterator[str]:
     if group("hard"):
         yield (
             "An even spread of the competition's cases at t=4..6 for which cAgen needed over a second, on other "
-            f"hardware (two Xeon E5-2620 v4). {_margin(group('hard'), 'cagen', 'cAgen')} The slowest of Cohen's 35 "
+            f"hardware (two Xeon E5-2620 v4). {_margin(group('hard'), 'cagen', 'cAgen')} Cases that cAgen solved "
+            "within a second are not in this figure. The slowest of Cohen's 35 "
             f"models at t=3 takes {max(r['seconds'] for r in group('cohen-t3').values()):.2f} s."
         )
     else:
