@@ -8,13 +8,14 @@ from __future__ import annotations
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, count
+from itertools import accumulate, chain, count, islice
 
 Order = tuple[int, ...]
 Reads = Sequence[Sequence[int]]
 
 _STARTS = 8
 _CENTRING_ROUNDS = 12
+_MOST_MENTIONS_PRICED = 1_000_000  # Over all the orders compared, so that huge rule sets get fewer.
 _SIFTING_STEPS = 3_000_000
 
 
@@ -29,8 +30,9 @@ def narrowest_order(reads: Reads, known: list[Order]) -> Order:
     """Search for an order in which few columns at a time wait for a rule's later columns."""
     columns = known[0]
     starts = columns[:: 1 + len(columns) // _STARTS]
-    seeds = [*known, *(_by_closeness((start, *columns), reads, depth_first=True) for start in starts)]
-    orders = [order for seed in seeds for order in (seed, *_centred(seed, reads))]
+    seeds = chain(known, (_by_closeness((start, *columns), reads, depth_first=True) for start in starts))
+    found = (order for seed in seeds for order in chain([seed], _centred(seed, reads)))
+    orders = list(islice(found, 1 + _MOST_MENTIONS_PRICED // sum(map(len, reads))))
     orders += [order[::-1] for order in orders]
     return _sifted(min(orders, key=lambda order: _size(order, reads)), reads)
 

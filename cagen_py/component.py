@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import math
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,6 +20,10 @@ from .values import FREE
 
 if TYPE_CHECKING:
     from .model import Cell, Model
+
+# How many edges an order of columns may follow before the next is tried.
+_SHORT_TRIAL = 200_000
+_LONG_TRIAL = 1_000_000
 
 
 def linked_rules(rules: Sequence[Rule]) -> list[list[Rule]]:
@@ -59,12 +65,15 @@ class Component:
 
     def _build(self) -> None:
         reads = [sorted(set(columns_read(rule.expression))) for rule in self.rules]
-        for order, share in _attempts(reads):
-            self.diagrams = Diagrams(order, self._levels, limits.MAX_DIAGRAM_STEPS // share)
-            with suppress(TooLargeError), _room_to_recurse(len(order)):
+        steps: float = limits.MAX_DIAGRAM_STEPS
+        for order, edges in _attempts(reads):
+            self.diagrams = Diagrams(order, self._levels, steps, edges)
+            with suppress(TooLargeError), _room_to_build(len(order)):
                 self._rule_roots = [self.diagrams.of_rule(rule) for rule in self.rules]
                 self.root = self.diagrams.all_of(self._rule_roots)
                 return
+            if (steps := self.diagrams.steps_left) < 0:
+                break
         linked = f", with the {len(self.rules) - 1:,} rules linked to it," if len(self.rules) > 1 else ""
         raise InputError(
             f"{self.rules[0]}{linked} takes more than the limit of {limits.MAX_DIAGRAM_STEPS:,} steps to compile; "
@@ -74,8 +83,8 @@ class Component:
     def conflict(self, row: Sequence[int]) -> list[Rule]:
         """Return rules that no completion of `row` meets together, none of which can be left out."""
         diagrams = self.diagrams
-        diagrams.steps_left = sys.maxsize
-        with _room_to_recurse(len(diagrams.order)):
+        diagrams.steps_left = diagrams.edges_left = math.inf
+        with _room_to_build(len(diagrams.order)):
             settled = diagrams.all_of(
                 diagrams.branch(depth, tuple(int(v == row[column]) for v in range(self._levels[column])))
                 for depth, column in enumerate(diagrams.order)
@@ -142,20 +151,24 @@ class Component:
         ]
 
 
-def _attempts(reads: list[list[int]]) -> Iterator[tuple[Order, int]]:
-    """Yield orders of columns to try, each with the fraction of the limit (as a divisor) that it may use."""
+def _attempts(reads: list[list[int]]) -> Iterator[tuple[Order, float]]:
+    """Yield orders of columns to try, each with the number of edges that it may follow."""
     quick = quick_orders(reads)
-    yield from ((order, 50) for order in quick)
+    yield from ((order, _SHORT_TRIAL) for order in quick)
     narrowest = narrowest_order(reads, quick)
-    yield from ((order, 10) for order in dict.fromkeys([narrowest, *quick[:2]]))
-    yield narrowest, 1
+    if len(orders := dict.fromkeys([narrowest, *quick[:2]])) > 1:
+        yield from ((order, _LONG_TRIAL) for order in orders)
+    yield narrowest, math.inf
 
 
 @contextmanager
-def _room_to_recurse(columns: int) -> Iterator[None]:
-    limit = sys.getrecursionlimit()
+def _room_to_build(columns: int) -> Iterator[None]:
+    limit, collecting = sys.getrecursionlimit(), gc.isenabled()
     sys.setrecursionlimit(limit + 2 * columns)
+    gc.disable()  # The collector would go over millions of live nodes again and again.
     try:
         yield
     finally:
         sys.setrecursionlimit(limit)
+        if collecting:
+            gc.enable()

@@ -5,7 +5,9 @@ A diagram's leaves are values of any kind, so one `combine` serves arithmetic, c
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from fractions import Fraction
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -14,6 +16,10 @@ from .expression import AllOf, AnyOf, Constant, Expression, Lookup, Rule
 from .kernels.rules import FALSE, TRUE
 from .terms import cause
 from .values import identity
+
+# Following an edge is one step. These take about as long as so many.
+_STEPS_PER_NODE = 8
+_STEPS_PER_CALL = 8
 
 
 class Undefined(NamedTuple):
@@ -24,15 +30,15 @@ class Undefined(NamedTuple):
 
 
 class TooLargeError(Exception):
-    """Building has taken more steps than it was allowed."""
+    """Building takes more steps or edges than it was allowed."""
 
 
 class Diagrams:
     """Diagrams over one order of columns. A node is a number; FALSE and TRUE are the first two."""
 
-    def __init__(self, order: Sequence[int], levels: Sequence[int], steps: int) -> None:
+    def __init__(self, order: Sequence[int], levels: Sequence[int], steps: float, edges: float) -> None:
         self.order = order
-        self.steps_left = steps
+        self.steps_left, self.edges_left = steps, edges
         self.depth: list[int] = []  # A node's column as a place in `order`. Leaves come after all.
         self.children: list[tuple[int, ...]] = []
         self.value: dict[int, object] = {}
@@ -48,8 +54,9 @@ class Diagrams:
         return node
 
     def branch(self, depth: int, children: tuple[int, ...]) -> int:
-        self.steps_left -= len(children)
-        if self.steps_left < 0:
+        self.steps_left -= _STEPS_PER_NODE + len(children)
+        self.edges_left -= len(children)
+        if self.steps_left < 0 or self.edges_left < 0:
             raise TooLargeError
         if children.count(children[0]) == len(children):
             return children[0]
@@ -102,9 +109,11 @@ class Diagrams:
 
     def _combine(self, function: Callable[..., Any], operands: tuple[int, ...], rule: Rule) -> int:
         depth, children, done = self.depth, self.children, dict[tuple[int, ...], int]()
+        self._foresee(operands)
 
         def at_leaves(nodes: tuple[int, ...]) -> int:
             values = [self.value[node] for node in nodes]
+            self.steps_left -= _STEPS_PER_CALL * (2 if Fraction in map(type, values) else 1)
             for node, value in zip(nodes, values, strict=True):
                 if isinstance(value, Undefined):
                     return node
@@ -127,6 +136,20 @@ class Diagrams:
             return done[nodes]
 
         return visit(operands)
+
+    def _foresee(self, operands: tuple[int, ...]) -> None:
+        """Give up at once if operands that share no column have too many combinations of values."""
+        most = max(1, min(self.edges_left, self.steps_left / _STEPS_PER_CALL))
+        if len(operands) < 2 or len(operands) * math.log(len(self.value)) <= math.log(most):
+            return
+        combinations, taken = 1, set[int]()
+        for nodes in map(self.reachable, operands):
+            depths = {self.depth[node] for node in nodes if self.children[node]}
+            if taken.isdisjoint(depths):
+                taken |= depths
+                combinations *= sum(node in self.value for node in nodes)
+        if combinations > most:
+            raise TooLargeError
 
     def _join(self, left: int, right: int, decisive: int) -> int:
         """AND (if FALSE is decisive) or OR. A decisive operand also overrules an undefined one."""

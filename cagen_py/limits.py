@@ -14,7 +14,7 @@ MAX_LAMBDA = 1_000
 MAX_NESTING = 100
 MAX_MODEL_BYTES = 8 << 20
 MAX_ARRAY_BYTES = 2 << 30
-MAX_DIAGRAM_STEPS = 10_000_000  # Edges looked at while one set of linked rules is compiled.
+MAX_DIAGRAM_STEPS = 20_000_000  # To compile one set of linked rules, in all the orders tried: some seconds.
 MAX_CALLABLE_CALLS = 1_000_000
 MAX_RULE_CELLS = 20_000_000  # Each mention of a parameter in a rule counts its values.
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from fractions import Fraction
 from numbers import Number
 from typing import Any
 
@@ -14,6 +15,7 @@ from .expression import AllOf, AnyOf, Apply, Constant, Expression, Lookup
 from .values import equal, identity
 
 _LONGEST_SUM_IN_ORDER = 16
+_PLAIN_NUMBERS = frozenset({bool, int, Fraction})
 
 
 class OneOf:
@@ -39,6 +41,8 @@ def on_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return the operator without its meanings for text and lists, which could fill the memory."""
 
     def checked(*operands: Any) -> Any:
+        if _PLAIN_NUMBERS.issuperset(map(type, operands)):
+            return function(*operands)
         for operand in operands:
             if not isinstance(operand, Number | np.bool_):
                 raise TypeError(f"arithmetic needs numbers, not {operand!r:.60}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -13,6 +14,10 @@ FREE = -1  # The level of a free cell.
 
 def identity(value: object) -> Hashable:
     """Return a key that two values share only if they are the same value."""
+    if type(value) in (bool, int, str):
+        return type(value), value
+    if type(value) is Fraction:  # Its own hash is slow.
+        return Fraction, value.numerator, value.denominator
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):

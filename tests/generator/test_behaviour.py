@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 import cagen_py
-from cagen_py import InputError, Model, auto, column_order, limits
+from cagen_py import InputError, Model, auto, column_order, limits, terms
 from cagen_py.counting import count_choices
+from cagen_py.diagram import Diagrams
 from cagen_py.kernels.runtime import Kernel
 
 from .naive import held, random_case
@@ -129,6 +130,25 @@ def test_rules_too_large_to_compile_are_refused(monkeypatch):
         cagen_py.generate([30] * 4, constraints=["p0 * p1 != p2 * p3"])
 
 
+def test_too_many_combinations_are_refused_before_any_is_worked_out(monkeypatch):
+    calls = []
+    monkeypatch.setitem(terms.COMPARISONS, "<", lambda *pair: calls.append(pair))
+    with pytest.raises(InputError, match="steps to compile"):
+        cagen_py.generate([5000] * 2, constraints=["p0 < p1"])
+    assert not calls
+
+
+def test_all_orders_of_columns_share_one_limit(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DIAGRAM_STEPS", 50_000)
+    nodes, branch = [], Diagrams.branch
+    monkeypatch.setattr(Diagrams, "branch", lambda *args: nodes.append(None) or branch(*args))
+    with pytest.raises(InputError, match="steps to compile"):
+        cagen_py.generate(
+            [2] * 90, constraints=[f"p{i} or p{i * 7 % 90} or p{(i * i + 1) % 90}" for i in range(90)]
+        )
+    assert len(nodes) <= 5001
+
+
 def test_only_sound_arrays_are_shrunk():
     with pytest.raises(InputError, match="missing: p0=1, p1=1"):
         cagen_py.shrink([2, 2], [[0, 0], [0, 1], [1, 0]])
@@ -175,7 +195,7 @@ def test_verify_refuses_more_tuples_than_the_limit():
 
 
 def test_a_feature_tree_with_cross_links_compiles(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_DIAGRAM_STEPS", 500_000)
+    monkeypatch.setattr(limits, "MAX_DIAGRAM_STEPS", 5_000_000)
     rules = [f"p{child} <= p{(child - 1) // 3}" for child in range(1, 200)]
     rules += [f"p{a} + p{a * 7 % 160 + 40} < 2" for a in range(41, 200, 20)]
     array = cagen_py.generate([2] * 200, 1, constraints=rules, algorithm="fipog")
