@@ -36,7 +36,7 @@ def ours(common: dict[str, Any], preset: str) -> Record:
 
 
 def peer(tool: str, python: str, common: dict[str, Any], seconds: float) -> Record:
-    study, _, preparation = prepare(Options(**common, cv=1))
+    study, preparation = prepare(Options(**common, cv=1))
     labels, splits = study.table.labels, study.splits
     train, test = (preparation.transform(study.table.features, rows) for rows in (splits.train, splits.test))
     with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "w+") as log:

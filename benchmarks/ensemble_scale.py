@@ -28,7 +28,7 @@ PANDAS = (
 )
 OURS = (
     "from hpo.ensemble.training import Options, prepare\nfrom hpo.ensemble.blocks import PreparedRows",
-    f"study, _, preparation = prepare(Options(data=path, target='{TARGET}', cv=1))\n"
+    f"study, preparation = prepare(Options(data=path, target='{TARGET}', cv=1))\n"
     "for rows in study.splits.train, study.splits.test:\n"
     "    prepared = PreparedRows(study.table.features, preparation, rows)\n"
     "    for block in prepared.slices(): prepared.matrix(block)",

@@ -12,7 +12,7 @@ from hpo.summary_text import render
 from .comparison import compare
 from .ensemble import ensemble
 from .shell import new_app, note, run
-from .tuner_options import Cells, Model, RunFolder, Runs, Space, Summary, run_command
+from .tuner_options import Cells, Decimal, Encoding, Model, RunFolder, Runs, Space, Summary, run_command
 
 app = new_app("Tune scikit-learn, LightGBM and XGBoost models with covering arrays.")
 
@@ -76,17 +76,20 @@ def predict(
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE", help="Write the CSV here.")
     ] = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
 ) -> None:
     """Score new rows with a run's model, matching columns by name."""
     from cagen_py import replacing
-    from hpo.prediction import check_output, write_predictions
+    from hpo.prediction import check_output, predict_chunks, write_predictions
 
+    chunks = predict_chunks(folder, data, encoding, decimal)
     if output is None:
-        write_predictions(folder, data, sys.stdout)
+        write_predictions(chunks, sys.stdout)
         return
     check_output(folder, data, output)
     with replacing(output) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        rows = write_predictions(folder, data, file)
+        rows = write_predictions(chunks, file)
     note(f"{rows:,} predictions written to {output}")
 
 

@@ -35,6 +35,16 @@ Task = Annotated[
     str | None, Option(metavar="KIND", help="classification or regression. [default: by the target]")
 ]
 Positive = Annotated[str | None, Option(metavar="CLASS", help="The positive class of a binary target.")]
+Types = Annotated[
+    list[str] | None,
+    Option("--type", metavar="COLUMN=KIND", help="Read a column as number, category or date. Repeatable."),
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of a CSV table, such as cp1252. [default: utf-8]")
+]
+Decimal = Annotated[
+    str | None, Option(metavar="MARK", help="The decimal mark, where 1.250 is in doubt: . or ,")
+]
 Metric = Annotated[
     str | None, Option(metavar="NAME", help="A scikit-learn metric. [default: accuracy or r2]")
 ]
@@ -56,6 +66,9 @@ COMMON: dict[str, tuple[Any, Any]] = {
     "time_column": (TimeColumn, None),
     "task": (Task, None),
     "positive": (Positive, None),
+    "types": (Types, None),
+    "encoding": (Encoding, None),
+    "decimal": (Decimal, None),
     "metric": (Metric, None),
     "cv": (Cv, None),
     "protocol": (Protocol, "holdout"),

@@ -11,6 +11,7 @@ import numpy as np
 from cagen_py import InputError
 
 from .assessment import binary_scores, confusion_matrix, detection_rates, finite, intervals
+from .data.overlap import sample_rows
 from .data.preparation import Preparation
 from .data.splits import Fold
 from .evaluator import Evaluator
@@ -25,6 +26,10 @@ from .workers import Died
 
 Summary = dict[str, Any]
 
+TUNED_ROWS = (
+    "tuned rows"  # By this fact, a run that borrows the winner can tell if it has seen its test rows.
+)
+
 
 class Refit(NamedTuple):
     output: Output  # On the fold's held-out rows.
@@ -38,7 +43,8 @@ def _refit(problem: Problem, params: Params, fold: Fold, export: bool) -> Refit 
     try:
         training = problem.learner.start(plan.params, data, problem.threads)
         training.grow(plan.size)
-        return Refit(training.model().output(data.valid_x), preparation, training.export() if export else b"")
+        output = cast(Metric, problem.scorer).scale.undo(training.model().output(data.valid_x))
+        return Refit(output, preparation, training.export() if export else b"")
     except Exception as error:
         return describe(error)
 
@@ -67,6 +73,8 @@ def conclude(study: Study, evaluator: Evaluator, trials: Sequence[Trial], detail
     stored, table_of_trials = store.get("summary"), store.folder / "trials.csv"
     if not (stored and table_of_trials.exists()):
         write_trials(trials, table_of_trials)
+    if store.get(TUNED_ROWS) is None:
+        store.put(TUNED_ROWS, sample_rows(table, np.union1d(splits.train, splits.folds[0].valid)))
     if stored and has_model(store.folder):
         return dict(stored, fits=evaluator.fits, folder=str(store.folder))
     best, search_seconds = best_trial(trials), evaluator.clock()
@@ -118,9 +126,9 @@ def conclude(study: Study, evaluator: Evaluator, trials: Sequence[Trial], detail
         study.model,
         winner.exported,
         params=best.params,
-        target=table.target,
+        table=table,
+        scale=study.scale,
         preparation=winner.preparation,
-        identifiers=table.identifiers,
     )
     store.put("summary", summary)
     return summary
@@ -140,7 +148,6 @@ def describe_data(study: Study) -> dict[str, Any]:
         "validation_rows": sum(len(fold.valid) for fold in splits.folds),
         "refit_rows": len(splits.train),
         "test_rows": len(splits.test),
-        # By these, a run that borrows this one's winner can tell whether it has seen its test rows.
         "labels_digest": hashlib.sha256(np.ascontiguousarray(table.labels).data).hexdigest(),
         "test_digest": hashlib.sha256(np.ascontiguousarray(splits.test).data).hexdigest(),
     }

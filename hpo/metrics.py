@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from cagen_py import InputError, suggestion
 
+from .data.target import Scale
 from .learners.base import FoldData, Output, Predictions
 
 Labels = NDArray[Any]
@@ -72,6 +73,7 @@ def check_name(name: str) -> None:
 class Metric:
     name: str
     classes: int  # Labels run from 0 to classes - 1; 0 for a regression.
+    scale: Scale = field(default_factory=Scale)  # Of a fold's labels. Scores are in the target's own units.
 
     @classmethod
     def choose(cls, name: str | None, classes: int, labels: Labels) -> Metric:
@@ -104,4 +106,4 @@ class Metric:
             return float(get_scorer(self.name)(Predictions(lambda _: output, classes), None, labels))
 
     def __call__(self, model: Predictions, data: FoldData, fold: int) -> dict[str, float]:
-        return {self.name: self.of(data.valid_y, model.output(data.valid_x))}
+        return {self.name: self.of(*map(self.scale.undo, (data.valid_y, model.output(data.valid_x))))}

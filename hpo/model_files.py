@@ -5,9 +5,11 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,36 +18,54 @@ import pandas as pd
 
 from cagen_py import InputError, read_text, replacing
 
+from .data.cells import Dialect
+from .data.column_types import ColumnType
 from .data.preparation import Preparation
-from .data.target import Target
+from .data.table import Table
+from .data.target import Scale, Target
+from .ensemble.voting import tally
 from .learners import builtin
-from .learners.base import Output, Params, Predictor
+from .learners.base import Params, Predictor
+from .store import read_run
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 _MAX_MANIFEST_BYTES = 1 << 30
+# The leading parts of its version that a library needs to load a model. XGBoost 3.0 misreads a model of 3.4
+# in silence, and scikit-learn promises nothing; LightGBM's format changes only with its first part.
+_VERSION_PARTS = {"lightgbm": 1, "sklearn": 2, "xgboost": 2}
+
+
+class _LaterFormatError(InputError):
+    """A model that this release must neither read nor replace."""
 
 
 @dataclass(frozen=True)
 class SavedModel:
     target: Target
+    scale: Scale
+    dialect: Dialect | None  # Of the training file.
+    types: dict[str, ColumnType]  # Of the columns that the features are made from.
     preparation: Preparation
     identifiers: list[str]  # Not features, but worth repeating beside predictions.
-    predictors: list[Predictor]  # Only an ensemble has more than one.
-
-    def inputs(self) -> tuple[list[str], list[str]]:
-        """Return the columns to read as numbers, and those to read as text."""
-        categories = self.preparation.categories
-        return [name for name in self.preparation.columns if name not in categories], list(categories)
+    predictors: list[Predictor]  # Only an ensemble has more than one,
+    vote: str | None  # and a vote.
 
     def predictions(self, features: pd.DataFrame) -> dict[str, Any]:
-        return self.columns(self.predictors[0](self.preparation.transform(features)))
-
-    def columns(self, output: Output) -> dict[str, Any]:
+        matrix = self.preparation.transform(features)
+        if self.vote is None:
+            output, joined = self.predictors[0](matrix), None
+        else:
+            matrix = np.ascontiguousarray(matrix)
+            output = (joined := tally(member(matrix) for member in self.predictors)).mean
         if not (classes := self.target.classes):
-            return {"prediction": output}
-        probabilities = {f"probability_{label}": output[:, code] for code, label in enumerate(classes)}
-        return {"prediction": np.array(classes)[output.argmax(axis=1)], **probabilities}
+            return {"prediction": self.scale.undo(output)}
+        chosen = (joined.decision(str(self.vote)) if joined else output).argmax(axis=1)
+        columns = {"prediction": np.array(classes)[chosen]}
+        columns |= {f"probability_{label}": output[:, code] for code, label in enumerate(classes)}
+        if joined and joined.votes is not None and self.vote == "majority":
+            columns["votes"] = joined.votes[np.arange(len(chosen)), chosen]
+        return columns
 
 
 def save_model(folder: Path, learner: str, exported: bytes, **described: Any) -> None:
@@ -61,20 +81,27 @@ def save_manifest(
     files: dict[str, str],
     *,
     params: Params,
-    target: Target,
+    table: Table,
+    scale: Scale,
     preparation: Preparation,
-    identifiers: list[str],
-    ensemble: dict[str, Any] | None = None,
+    vote: str | None = None,
 ) -> None:
     """Describe the model in `files`, which maps their names to their SHA-256."""
+    used = set(preparation.columns)
     manifest = {
         "format": FORMAT,
         "learner": learner,
+        "library": builtin(learner).library + " " + import_module(builtin(learner).library).__version__,
         "files": files,
-        "ensemble": ensemble,
+        "vote": vote,
         "params": params,
-        "target": asdict(target),
-        "identifiers": identifiers,
+        "target": asdict(table.target),
+        "scale": asdict(scale),
+        "identifiers": table.identifiers,
+        "dialect": table.dialect,
+        "types": {
+            name: asdict(one) for name, one in table.types.items() if used & {*one.feature_names(name)}
+        },
         "preparation": asdict(preparation),
     }
     with replacing(folder / MANIFEST) as scratch:
@@ -90,14 +117,37 @@ def _manifest(run: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
     try:
         manifest: dict[str, Any] = json.loads(read_text(path, _MAX_MANIFEST_BYTES))
         if manifest["format"] > FORMAT:
-            raise InputError(
+            raise _LaterFormatError(
                 f"{path}: this model has format {manifest['format']}, which needs a later cagen-py"
             )
-        yield manifest
+        yield manifest if manifest["format"] == FORMAT else _from_format_1(manifest, Path(run))
     except (InputError, OSError):
         raise
     except Exception as error:
         raise InputError(f"{path}: the saved model cannot be loaded: {error!r:.200}") from None
+
+
+def _from_format_1(manifest: dict[str, Any], run: Path) -> dict[str, Any]:
+    """Format 1 knew numbers, categories and an ensemble's versions. Only its store names the library."""
+    ensemble, preparation = manifest["ensemble"] or {}, manifest["preparation"]
+    types: dict[str, Any] = {
+        name: {"kind": "category" if name in preparation["categories"] else "number"}
+        for name in preparation["columns"]
+    }
+    for name, parts in ensemble.get("versions", {}).get("numeric", {}).items():
+        version = ColumnType("version", version=parts)
+        if [types.pop(part) for part in version.feature_names(name) if part in types]:
+            types[name] = asdict(version)
+    library = None
+    with suppress(InputError):
+        library = read_run(run).settings["library"]
+    return manifest | {
+        "library": library,
+        "vote": ensemble.get("vote"),
+        "scale": {},
+        "dialect": None,
+        "types": types,
+    }
 
 
 def saved_files(run: str | os.PathLike[str]) -> list[str]:
@@ -107,23 +157,51 @@ def saved_files(run: str | os.PathLike[str]) -> list[str]:
 
 
 def has_model(run: Path) -> bool:
-    return (run / MANIFEST).exists() and all((run / name).exists() for name in saved_files(run))
+    """Whether a run's model is there and undamaged."""
+    try:
+        with _manifest(run) as manifest:
+            _described(manifest)
+            return all(_checked(run / name, sha256) for name, sha256 in manifest["files"].items())
+    except _LaterFormatError:
+        raise
+    except InputError:
+        return False
 
 
 def load_model(run: str | os.PathLike[str]) -> SavedModel:
     with _manifest(run) as manifest:
-        target, learner = Target(**manifest["target"]), builtin(manifest["learner"])
-        predictors = [
-            learner.load(_checked(Path(run, MANIFEST).with_name(name), sha256), len(target.classes))
-            for name, sha256 in manifest["files"].items()
-        ]
-        parts = target, Preparation(**manifest["preparation"]), manifest["identifiers"], predictors
-        if ensemble := manifest["ensemble"]:
-            from .ensemble.versions import Versions
-            from .ensemble.voting import SavedEnsemble
+        model, learner = _described(manifest), builtin(manifest["learner"])
+        if manifest["library"]:
+            _check_library(run, *manifest["library"].split())
+        for name, sha256 in manifest["files"].items():
+            exported = _checked(Path(run, MANIFEST).with_name(name), sha256)
+            model.predictors.append(learner.load(exported, len(model.target.classes)))
+        return model
 
-            return SavedEnsemble(*parts, ensemble["vote"], Versions(**ensemble["versions"]))
-        return SavedModel(*parts)
+
+def _described(manifest: dict[str, Any]) -> SavedModel:
+    """Return the model, as yet without its predictors."""
+    return SavedModel(
+        Target(**manifest["target"]),
+        Scale(**manifest["scale"]),
+        manifest["dialect"] and Dialect(*manifest["dialect"]),
+        {name: ColumnType(**fields) for name, fields in manifest["types"].items()},
+        Preparation(**manifest["preparation"]),
+        manifest["identifiers"],
+        [],
+        manifest["vote"],
+    )
+
+
+def _check_library(run: object, library: str, saved: str) -> None:
+    parts = _VERSION_PARTS[library]
+    installed = import_module(library).__version__
+    needed, found = (list(map(int, re.findall(r"\d+", version)[:parts])) for version in (saved, installed))
+    if found < needed:
+        raise InputError(
+            f"{run}: this model was saved with {library} {saved}, and the older {installed} may predict "
+            f"wrongly with it; install {library} {'.'.join(map(str, needed))} or later"
+        )
 
 
 def _checked(file: Path, sha256: str) -> bytes:

@@ -5,28 +5,29 @@ from __future__ import annotations
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import pandas as pd
 
-from cagen_py import InputError
+from cagen_py import InputError, check_not_input
 
-from .data.cells import moments
+from .data.column_types import ColumnType, for_new_file
+from .data.dates import other_date, seconds
 from .data.preparation import Preparation, are_dates
-from .data.reading import read_chunks
+from .data.reading import read_batches
 from .data.sources import Data, open_source
 from .model_files import load_model, saved_files
 from .spreadsheet import write_csv
 from .store import STORE
 
 
-class _Losses:
-    """The filled cells that the model has to take as missing."""
+class _Unseen:
+    """The categories that the model has to take as missing."""
 
     def __init__(self, preparation: Preparation, label: str) -> None:
-        self.strays: dict[str, str] = {}
         self._preparation, self._label = preparation, label
         self._examples: dict[str, str] = {}
         self._filled: Counter[str] = Counter()
@@ -34,23 +35,19 @@ class _Losses:
 
     def count(self, chunk: pd.DataFrame) -> None:
         for name, known in self._preparation.categories.items():
-            if name not in chunk:  # A part of a version.
-                continue
             words, cells = self._preparation.unseen(chunk, name)
             self._filled[name] += int(chunk[name].count())
             self._unseen[name] += cells
             if not cells:
                 continue
             self._examples.setdefault(name, repr(words[0][:40]))
-            if are_dates(known) and len(odd := words[moments(words).isna() & words.str.contains("[1-9]")]):
+            if are_dates(known) and (odd := other_date(words[np.isnan(seconds(words))])):
                 raise InputError(
-                    f"{self._label}: column {name!r} holds {odd[0][:40]!r}; "
+                    f"{self._label}: column {name!r} holds {odd!r}; "
                     f"write dates as in training, such as {known[0]}"
                 )
 
     def notes(self) -> Iterator[str]:
-        for name, example in self.strays.items():
-            yield f"Column {name!r} should hold numbers; cells such as {example} count as missing."
         for name, count in self._unseen.items():
             if 2 * count > self._filled[name]:  # A few new categories are to be expected.
                 yield (
@@ -59,54 +56,55 @@ class _Losses:
                 )
 
 
-def predict_chunks(run: str | os.PathLike[str], data: Data) -> Iterator[pd.DataFrame]:
+def predict_chunks(
+    run: str | os.PathLike[str], data: Data, encoding: str | None = None, decimal: str | None = None
+) -> Iterator[pd.DataFrame]:
     """Yield predictions for a batch of rows at a time. Columns are matched by name; others are ignored."""
-    model, source = load_model(run), open_source(data)
-    numeric, text = model.inputs()
-    features = [*numeric, *text]
-    if missing := [name for name in features if source.find(name) is None]:
+    model, source = load_model(run), open_source(data, encoding, decimal)
+    if missing := [name for name in model.types if source.find(name) is None]:
         listed = ", ".join(map(repr, missing[:8])) + (", ..." if len(missing) > 8 else "")
         raise InputError(
             f"{source.label}: {len(missing)} column(s) that the model needs are missing: {listed}"
         )
+    trained = None if decimal else model.dialect
+    types = {name: for_new_file(known, trained, source.dialect) for name, known in model.types.items()}
     shown = [name for name in model.identifiers if source.find(name)]
-    spelled = {name: source.require(name) for name in (*features, *shown)}
-    losses, empty = _Losses(model.preparation, source.label), True
-    names = [spelled[name] for name in numeric], [spelled[name] for name in (*text, *shown)]
-    for chunk in read_chunks(source, *names, losses.strays):
-        empty = False
-        chunk = chunk.rename(columns={theirs: ours for ours, theirs in spelled.items()})
-        losses.count(chunk)
-        predictions = pd.DataFrame(model.predictions(chunk))
-        identifiers = chunk[shown].rename(columns={name: f"input_{name}" for name in predictions})
-        yield pd.concat([identifiers, predictions], axis="columns")
-    if empty:
-        raise InputError(f"{source.label}: there are no rows below the header")
-    for note in (*source.notes, *losses.notes()):
+    unseen, notes = _Unseen(model.preparation, source.label), dict[str, str]()
+    for chunk in read_batches(source, types | dict.fromkeys(shown, ColumnType("category")), notes):
+        unseen.count(chunk)
+        if len(chunk):
+            predictions = pd.DataFrame(model.predictions(chunk))
+            identifiers = chunk[shown].rename(columns={name: f"input_{name}" for name in predictions})
+            yield pd.concat([identifiers, predictions], axis="columns")
+    for note in (*source.notes, *notes.values(), *unseen.notes()):
         warnings.warn(note, stacklevel=3)
 
 
-def predict(run: str | os.PathLike[str], data: Data) -> pd.DataFrame:
-    """Return each row's identifiers, prediction and class probabilities, in the order of `data`."""
-    return pd.concat(list(predict_chunks(run, data)), ignore_index=True)
+def predict(
+    run: str | os.PathLike[str], data: Data, *, encoding: str | None = None, decimal: str | None = None
+) -> pd.DataFrame:
+    """Return each row's identifiers, prediction and class probabilities, with the index of a data frame.
+
+    `encoding` (by default UTF-8) and `decimal`, the decimal mark, describe a CSV file.
+    """
+    predictions = pd.concat(list(predict_chunks(run, data, encoding, decimal)), ignore_index=True)
+    return (
+        predictions.set_axis(data.index[: len(predictions)])
+        if isinstance(data, pd.DataFrame)
+        else predictions
+    )
 
 
 def check_output(run: str | os.PathLike[str], data: Path, output: Path) -> None:
     """Refuse to write predictions over what they are made from."""
-    if not output.is_file():
-        return
-    # The data may be a file inside an archive.
-    if any(path.exists() and output.samefile(path) for path in (data, *data.parents)):
-        raise InputError(f"{output}: the predictions would overwrite the data")
     own = (Path(run, name) for name in (STORE, "trials.csv", *saved_files(run)))
-    if any(path.exists() and output.samefile(path) for path in own):
-        raise InputError(f"{output}: the predictions would overwrite a file of the run")
+    check_not_input(output, [data, *data.parents, *own])  # The data may be a file inside an archive.
 
 
-def write_predictions(run: str | os.PathLike[str], data: Data, file: IO[str]) -> int:
+def write_predictions(chunks: Iterable[pd.DataFrame], file: IO[str]) -> int:
     """Write predictions as CSV, in constant memory, and return the number of rows."""
     rows = 0
-    for chunk in predict_chunks(run, data):
+    for chunk in chunks:
         write_csv(chunk, file, header=not rows)
         rows += len(chunk)
     return rows

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from cagen_py import InputError
 
 from .trials import Outcome, Trial
 
-FORMAT = 1
+FORMAT = 2  # Format 1 lacks the facts' checksums and the sample of tuned rows.
 STORE = "run.sqlite"
 _LOCK = "run.lock"
 _SCHEMA = (
@@ -26,7 +27,6 @@ _SCHEMA = (
     " PRIMARY KEY (fit, size, fold))",
     "CREATE TABLE trials (strategy TEXT, number INTEGER, state TEXT, score REAL, trial TEXT,"
     " PRIMARY KEY (strategy, number))",
-    f"PRAGMA user_version = {FORMAT}",
 )
 
 OutcomeKey = tuple[str, int, int]  # The fit, its number of trees, and the fold.
@@ -38,12 +38,33 @@ class Store:
 
     def get(self, name: str) -> Any:
         """Return a stored JSON value, such as "settings" or "summary", or None."""
-        row = self._database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
-        return row and json.loads(row[0])
+        text, checksum = (self._text(fact) for fact in (name, f"{name} checksum"))
+        with self._undamaged(name):
+            if text and checksum and int(checksum) != zlib.crc32(text):
+                raise ValueError
+            return text and json.loads(text)
+
+    def _text(self, name: str) -> bytes | None:
+        row = self._database.execute(
+            "SELECT CAST(value AS BLOB) FROM facts WHERE name = ?", (name,)
+        ).fetchone()
+        return row and row[0]  # type: ignore[no-any-return]
+
+    @contextmanager
+    def _undamaged(self, part: str) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, KeyError):
+            advice = "repeat the run's command to rebuild it" if part == "summary" else "choose another --out"
+            raise InputError(
+                f"{self.folder / STORE}: the run's record of its {part} is damaged; {advice}"
+            ) from None
 
     def put(self, name: str, value: Any) -> None:
+        text = json.dumps(value)
         with self._database:
-            self._database.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+            facts = [(name, text), (f"{name} checksum", str(zlib.crc32(text.encode())))]
+            self._database.executemany("REPLACE INTO facts VALUES (?, ?)", facts)
 
     def commit(self, trials: Sequence[Trial], outcomes: Mapping[OutcomeKey, Outcome]) -> None:
         with self._database:
@@ -58,14 +79,16 @@ class Store:
 
     def outcomes(self) -> dict[OutcomeKey, Outcome]:
         rows = self._database.execute("SELECT fit, size, fold, outcome FROM outcomes")
-        return {(fit, size, fold): Outcome(**json.loads(outcome)) for fit, size, fold, outcome in rows}
+        with self._undamaged("fits"):
+            return {(fit, size, fold): Outcome(**json.loads(outcome)) for fit, size, fold, outcome in rows}
 
     def trials(self) -> list[Trial]:
         rows = self._database.execute("SELECT trial FROM trials ORDER BY strategy, number")
-        return [
-            Trial(**fields | {"outcomes": [Outcome(**outcome) for outcome in fields["outcomes"]]})
-            for fields in (json.loads(text) for (text,) in rows)
-        ]
+        with self._undamaged("trials"):
+            return [
+                Trial(**fields | {"outcomes": [Outcome(**outcome) for outcome in fields["outcomes"]]})
+                for fields in (json.loads(text) for (text,) in rows)
+            ]
 
 
 @contextmanager
@@ -110,6 +133,11 @@ def open_store(folder: str | os.PathLike[str], settings: Mapping[str, Any]) -> I
             raise InputError(
                 f"{folder}: this run was made with other settings ({', '.join(other)}); choose another --out"
             )
+        database.execute(f"PRAGMA user_version = {FORMAT}")
+        try:
+            store.get("summary")
+        except InputError:  # The trials hold all that it was made from.
+            store.put("summary", None)
         # With a write-ahead log a commit survives a killed process without waiting for the disk.
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = NORMAL")
@@ -127,6 +155,11 @@ class Run:
     settings: dict[str, Any]  # "kind" names the command that made it.
     summary: dict[str, Any] | None  # None until the run has finished.
     trials: list[Trial]
+
+
+def read_fact(folder: str | os.PathLike[str], name: str) -> Any:
+    with _connected(Path(folder)) as database:
+        return Store(Path(folder), database).get(name)
 
 
 def read_run(folder: str | os.PathLike[str]) -> Run:

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from .data.preparation import Preparation
 from .data.sources import Data
 from .data.splits import Fold, Splits, split_table
 from .data.table import Table, load_table
+from .data.target import Scale
 from .evaluator import Evaluator
 from .learners import builtin
 from .learners.base import FoldData, Params
@@ -43,6 +44,9 @@ class Options:
     time_column: str | None = None
     task: str | None = None
     positive: object = None
+    types: Mapping[str, str] | Sequence[str] = ()
+    encoding: str | None = None
+    decimal: str | None = None
     metric: str | None = None
     cv: int | None = None
     protocol: str = "holdout"
@@ -60,7 +64,7 @@ class Options:
             check_name(self.metric)
         core_budget(self.jobs)
 
-    def load(self, derive: Callable[[pd.DataFrame], pd.DataFrame] | None = None) -> Table:
+    def load(self, versions: bool = False) -> Table:
         implied = "regression" if self.metric and is_regression_metric(self.metric) else None
         return load_table(
             self.data,
@@ -71,7 +75,10 @@ class Options:
             time_column=self.time_column,
             task=self.task or implied,
             positive=self.positive,
-            derive=derive,
+            types=self.types,
+            encoding=self.encoding,
+            decimal=self.decimal,
+            versions=versions,
         )
 
 
@@ -80,7 +87,8 @@ class TableFolds:
     """A table's folds, each prepared with what its own training rows teach."""
 
     features: pd.DataFrame
-    labels: Labels
+    ranked: list[str]
+    labels: Labels  # As the learners see them.
     classes: int
     folds: list[Fold]
     scale: bool
@@ -96,7 +104,7 @@ class TableFolds:
         return self.prepare(self.folds[number])[1]
 
     def prepare(self, fold: Fold) -> tuple[Preparation, FoldData]:
-        preparation = Preparation.fit(self.features, fold.train, scale=self.scale)
+        preparation = Preparation.fit(self.features, fold.train, ranked=self.ranked, scale=self.scale)
         train_x, valid_x = (preparation.transform(self.features, rows) for rows in fold)
         classes = np.arange(self.classes) if self.classes else None
         return preparation, FoldData(
@@ -114,17 +122,26 @@ class Study:
             self.table, cv=options.cv, protocol=options.protocol, seed=options.seed
         )
         self.classes = len(self.table.target.classes)
-        self.metric = Metric.choose(options.metric, self.classes, self.table.labels)
+        self.scale = Scale() if self.classes else Scale.fit(self.table.labels[self.splits.train])
+        self.metric = replace(
+            Metric.choose(options.metric, self.classes, self.table.labels), scale=self.scale
+        )
         self.learner = kind.untuned(self.classes > 0, options.seed)
         self.folds = TableFolds(
             self.table.features,
-            self.table.labels,
+            self.table.ranked,
+            self.scale.apply(self.table.labels),
             self.classes,
             self.splits.folds,
             options.protocol == "paper",
         )
         for text in (*self.table.notes, *self.splits.notes):
             self.note(text)
+        if self.scale != Scale():
+            self.note(
+                f"The settings and the library's model are for (target - {self.scale.offset!r}) / "
+                f"{self.scale.unit:g}. Scores and predictions are in the target's own units."
+            )
 
     def note(self, text: str) -> None:
         self.notes.append(text)
@@ -150,6 +167,7 @@ class Study:
             "protocol": options.protocol,
             "cv": len(self.folds),
             "seed": options.seed,
+            **({} if self.scale == Scale() else {"scale": asdict(self.scale)}),
             **settings,
         }
         folder = options.out or Path("runs", f"{kind}-{self.model}-{digest(settings)[:8]}")

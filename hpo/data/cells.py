@@ -1,9 +1,8 @@
-"""Turning columns of text into numbers or categories. The work is done once for each distinct value."""
+"""Columns as they come from a file: plain numbers in their smallest type, or codes into distinct words."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,20 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cagen_py import InputError
-
 Column = NDArray[Any] | pd.Categorical
 
 MISSING = pa.array(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"])
-_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_RESPELLINGS = (
-    ("\u2212", "-"),
-    ("^(-?)[$€£¥] ?| ?[$€£¥%]$", r"\1"),
-    (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),  # Accountants' negatives.
-    ("^true$", "1"),
-    ("^false$", "0"),
-)
-_GROUPED = "^[+-]?[1-9]\\d{{0,2}}([{thousands} '\u2019]\\d{{3}})+([{decimal}]\\d*)?$"
+EXACT_IN_FLOAT64 = 2**53
 
 
 class Dialect(NamedTuple):
@@ -40,10 +29,25 @@ def as_numbers(text: pa.Array) -> pa.Array | None:
     for kind in (pa.int64(), pa.float64()):
         try:
             text[:64].cast(kind)  # Arrow reads on after a bad cell, slowly, so try a few first.
-            return text.cast(kind)
+            numbers = text.cast(kind)
         except pa.ArrowInvalid:
             continue
+        # Arrow takes a large hexadecimal number for a negative one.
+        is_negative = kind == pa.int64() and (pc.min(numbers).as_py() or 0) < 0
+        return (
+            None if is_negative and pc.any(pc.starts_with(text, "0x", ignore_case=True)).as_py() else numbers
+        )
     return None
+
+
+def as_text(cells: pa.Array) -> pa.Array:
+    """Spell typed cells. A whole float is spelled as an integer, which a gap elsewhere may have made of it."""
+    text = cells.cast(pa.string())
+    if not pa.types.is_floating(cells.type):
+        return text
+    cells = cells.cast(pa.float64())
+    is_whole = pc.and_(pc.equal(cells, pc.round(cells)), pc.less(pc.abs(cells), float(EXACT_IN_FLOAT64)))
+    return pc.coalesce(pc.if_else(is_whole, cells, None).cast(pa.int64()).cast(pa.string()), text)
 
 
 def as_words(text: pa.Array) -> pa.DictionaryArray:
@@ -55,14 +59,29 @@ def as_words(text: pa.Array) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(codes, words, safe=False)
 
 
+def word_counts(column: pd.Categorical) -> NDArray[np.int64]:
+    return np.bincount(column.codes[column.codes >= 0], minlength=len(column.categories))
+
+
+def by_row(values: NDArray[Any], column: pd.Categorical) -> NDArray[Any]:
+    """Return each row's number, given that of each word. Whole numbers with no gap are integers."""
+    if (
+        column.codes.min(initial=0) >= 0
+        and (np.abs(values) < EXACT_IN_FLOAT64).all()
+        and not (values % 1).any()
+    ):
+        return compact(values.astype(np.int64)).take(column.codes)
+    return compact(np.append(values, np.nan)).take(column.codes)
+
+
 def folded(words: pd.Index[str]) -> pd.Index[str]:
     """Return words without differences of letter case, or of how an accent is encoded."""
     return words.astype("str").str.lower().str.normalize("NFD")
 
 
-def moments(words: pd.Index[str]) -> pd.DatetimeIndex:
-    """Return ISO dates and times in UTC, and NaT for any other word."""
-    return pd.to_datetime(words, format="ISO8601", errors="coerce", utc=True)
+def without_empty_fraction(words: pd.Index[str]) -> pd.Index[str]:
+    """Spell 7.0 as 7. Programs write whole numbers so when their column has a gap."""
+    return words.str.replace(r"^(-?\d+)[.,]0*$", r"\1", regex=True)
 
 
 def _code_type(count: int) -> np.dtype[Any]:
@@ -91,70 +110,3 @@ def join_words(chunks: Sequence[pa.DictionaryArray]) -> pd.Categorical:
         start += len(chunk.dictionary)
     categories = pd.Index(merged.dictionary.to_pandas(), dtype="str")
     return pd.Categorical.from_codes(np.concatenate(pieces), categories, validate=False)
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A column of categories read as numbers."""
-
-    column: pd.Categorical
-    values: NDArray[np.float64]  # For each category; NaN if it is a word.
-    counts: NDArray[np.int64]
-
-    @property
-    def strays(self) -> int:
-        """How many cells are words."""
-        return int(self.counts[np.isnan(self.values)].sum())
-
-    @property
-    def share(self) -> float:
-        """The share of the filled cells that are numbers."""
-        return 1 - self.strays / max(1, int(self.counts.sum()))
-
-    @property
-    def example(self) -> str:
-        return repr(str(self.column.categories[np.isnan(self.values) & (self.counts > 0)][0])[:40])
-
-    @property
-    def is_numeric(self) -> bool:
-        """Whether the words are strays: rare, or a few placeholders among many different numbers."""
-        words = int(np.isnan(self.values).sum())
-        return self.share >= 0.9 or (words <= 3 and len(self.values) - words >= 10 * words)
-
-    def numbers(self) -> NDArray[Any]:
-        values = np.append(self.values, np.nan)[self.column.codes]
-        spelled_whole = not self.column.categories.str.contains(r"[.,]\d{0,2}$").any()
-        whole = spelled_whole and (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
-        return compact(values.astype(np.int64) if whole else values)
-
-
-def read_numbers(column: pd.Categorical, name: str, dialect: Dialect) -> Reading:
-    """Read numbers as people write them: `1,234.5`, `1.234,5`, `$5`, `5%`, `true`."""
-    counts = np.bincount(column.codes[column.codes >= 0], minlength=len(column.categories))
-    words = pa.table({"words": column.categories.astype("str")})["words"]
-    values = np.full(len(counts), np.nan)
-    likely = pc.match_substring_regex(words, r"(?i)^([^a-df-z]+|true|false|[+-]?inf(inity)?)$").to_numpy()
-    words = pc.utf8_normalize(pc.utf8_lower(words.filter(likely)), "NFKC")
-    for pattern, replacement in _RESPELLINGS:
-        words = pc.replace_substring_regex(words, pattern, replacement)
-    point, comma = _parse(words, ",", "."), _parse(words, ".", ",")
-    lead = counts[likely] @ (np.isnan(comma).astype(int) - np.isnan(point))
-    differing = np.flatnonzero((point != comma) & ~np.isnan(point + comma))
-    if lead == 0 and differing.size and dialect.decimal is None and dialect.separator not in ",;":
-        raise InputError(
-            f"column {name!r}: {words[differing[0]].as_py()!r} may hold a decimal or a thousands separator; "
-            "save the file with plain numbers"
-        )
-    # Spreadsheets separate with semicolons where the comma is the decimal mark.
-    has_commas = pc.any(pc.match_substring(words, ",")).as_py()
-    decimal = dialect.decimal or ("," if dialect.separator == ";" and has_commas else ".")
-    values[likely] = comma if lead < 0 or (lead == 0 and decimal == ",") else point
-    return Reading(column, values, counts)
-
-
-def _parse(words: pa.ChunkedArray, thousands: str, decimal: str) -> NDArray[np.float64]:
-    grouped = pc.match_substring_regex(words, _GROUPED.format(thousands=thousands, decimal=decimal))
-    words = pc.if_else(grouped, pc.replace_substring_regex(words, f"[^0-9{decimal}-]", ""), words)
-    words = pc.replace_substring(pc.replace_substring(words, thousands, "x"), decimal, ".")
-    numbers = pc.if_else(pc.match_substring_regex(words, _NUMBER), words, None).cast(pa.float64())
-    return np.asarray(numbers.to_numpy(), dtype=np.float64)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,13 +11,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .cells import folded, moments
+from .cells import folded, without_empty_fraction
+from .dates import seconds
 
 Rows = NDArray[np.intp]
 Matrix = NDArray[np.float32]
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
 _LARGEST = 1e37  # The learners refuse infinity, and XGBoost doubles the largest value for its last bin.
+
+_EXACT_IN_FLOAT32 = 2**24
+_LEAST_GAP = 1e-7  # scikit-learn's trees do not split between values that are closer.
+_ROUNDING = 1e-13  # Relative gaps such as that between 0.3 and 0.1 + 0.2, which mean nothing.
+_SAMPLED_FRACTIONS, _MOST_LOST = 1000, 0.01
+# Between knots a rank is interpolated. Whole numbers get more of them, as each may be a code of its own.
+_WHOLE_KNOTS, _FRACTION_KNOTS = 4096, 256
 
 
 def as_float32(numbers: NDArray[Any]) -> Matrix:
@@ -25,9 +34,41 @@ def as_float32(numbers: NDArray[Any]) -> Matrix:
     return numbers.astype(np.float32, copy=False)
 
 
+def float32_merges(numbers: NDArray[Any]) -> bool:
+    """Whether the learners, which take 32-bit floats, would confuse different values of a column.
+
+    Any two whole numbers count, since they may be flags or codes. Of fractions, a few may merge.
+    """
+    if numbers.itemsize <= 2:
+        return False
+    distinct, most_lost = _finite_distinct(numbers[:: len(numbers) // _SAMPLED_FRACTIONS + 1]), _MOST_LOST
+    if not (distinct % 1).any():
+        if np.fmax.reduce(np.abs(numbers), initial=0) <= _EXACT_IN_FLOAT32:
+            return False
+        distinct, most_lost = _finite_distinct(numbers), 0
+    with np.errstate(over="ignore"):
+        differ = np.diff(distinct) > _ROUNDING * np.abs(distinct[1:]) * bool(most_lost)
+    lost = np.count_nonzero(differ & (np.diff(as_float32(distinct)) <= _LEAST_GAP))
+    return bool(lost > most_lost * len(distinct))
+
+
+def _finite_distinct(numbers: NDArray[Any]) -> NDArray[np.float64]:
+    distinct = np.unique(numbers).astype(np.float64)
+    return distinct[np.isfinite(distinct)]
+
+
+def _knots(numbers: NDArray[Any]) -> list[float]:
+    """Return the distinct values or, if they are many, evenly ranked ones."""
+    knots = _finite_distinct(numbers)
+    if len(knots) > (most := _FRACTION_KNOTS if (knots % 1).any() else _WHOLE_KNOTS):
+        ordered = np.sort(numbers[np.isfinite(numbers)])
+        knots = _finite_distinct(ordered[np.linspace(0, len(ordered) - 1, most).astype(int)])
+    return knots.tolist() or [0.0]
+
+
 @dataclass
 class Preparation:
-    """Category codes, and optionally medians and scales. It holds only JSON values, so `asdict` saves it.
+    """Category codes and ranks, and optionally medians and scales. `asdict` saves it as JSON.
 
     Missing cells and unseen categories are NaN, which all four learners take. With `impute`, a missing
     number is the median, and a missing or unseen category has the code -1.
@@ -37,10 +78,17 @@ class Preparation:
     categories: dict[str, list[str]] = field(default_factory=dict)
     medians: dict[str, float] = field(default_factory=dict)
     scales: dict[str, list[float]] = field(default_factory=dict)  # Mean and standard deviation.
+    ranks: dict[str, list[float]] = field(default_factory=dict)  # The values that have the ranks 0, 1, ...
 
     @classmethod
     def fit(
-        cls, frame: pd.DataFrame, rows: Rows, *, impute: bool = False, scale: bool = False
+        cls,
+        frame: pd.DataFrame,
+        rows: Rows,
+        *,
+        ranked: Collection[str] = (),
+        impute: bool = False,
+        scale: bool = False,
     ) -> Preparation:
         fitted = cls(list(frame.columns))
         for name in fitted.columns:
@@ -49,6 +97,8 @@ class Preparation:
                 seen = np.zeros(len(column.categories) + 1, dtype=bool)
                 seen[column.codes[rows]] = True
                 fitted.categories[name] = column.categories[seen[:-1]].sort_values().tolist()
+            elif name in ranked:
+                fitted.ranks[name] = _knots(frame[name].to_numpy()[rows])
             if impute and name in fitted.categories:
                 fitted.medians[name] = -1.0
             elif impute:
@@ -62,7 +112,7 @@ class Preparation:
         return fitted
 
     def only(self, columns: list[str]) -> Preparation:
-        learned: list[dict[str, Any]] = [self.categories, self.medians, self.scales]
+        learned: list[dict[str, Any]] = [self.categories, self.medians, self.scales, self.ranks]
         return Preparation(
             columns, *({name: one[name] for name in columns if name in one} for one in learned)
         )
@@ -84,6 +134,10 @@ class Preparation:
         if name in self.categories:
             column = pd.Categorical(frame[name])
             values = _codes(self.categories[name], column.categories)[column.codes[rows]]
+        elif knots := self.ranks.get(name):
+            numbers = frame[name].to_numpy()[rows].astype(np.float64)
+            ranks = np.interp(numbers, knots, np.arange(len(knots)), left=-1, right=len(knots))
+            values = np.where(np.isnan(numbers), np.nan, ranks).astype(np.float32)
         else:
             values = as_float32(frame[name].to_numpy()[rows])
         if name in self.medians:
@@ -104,13 +158,17 @@ def are_dates(words: list[str]) -> bool:
     return bool(words) and all(map(_DATE.fullmatch, words))
 
 
+def _match_key(words: pd.Index[str], are_dates: bool) -> pd.Index[Any]:
+    return pd.Index(seconds(words)) if are_dates else without_empty_fraction(folded(words))
+
+
 def _codes(known: list[str], words: pd.Index[str]) -> Matrix:
     """Return each word's position among the known ones, then one NaN for missing cells to index."""
     index = pd.Index(known, dtype="str")
     codes = index.get_indexer(words)
     if (codes < 0).any():
-        key = moments if are_dates(known) else folded
-        by_key = pd.Series(np.arange(len(index)), key(index))
+        dated = are_dates(known)
+        by_key = pd.Series(np.arange(len(index)), _match_key(index, dated))
         by_key = by_key[~by_key.index.duplicated(keep=False) & by_key.index.notna()]
-        codes = np.where(codes < 0, by_key.reindex(key(words), fill_value=-1), codes)
+        codes = np.where(codes < 0, by_key.reindex(_match_key(words, dated), fill_value=-1), codes)
     return np.append(np.where(codes < 0, np.nan, codes), np.nan).astype(np.float32)

@@ -1,9 +1,9 @@
-"""Reading a source into a compact frame, where each column is numbers or categories."""
+"""Reading a source's columns into compact features: a whole table for training, or batches for prediction."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,17 +14,23 @@ from numpy.typing import NDArray
 
 from cagen_py import InputError
 
-from .cells import Column, Dialect, as_numbers, as_words, compact, join_words, read_numbers
+from .cells import EXACT_IN_FLOAT64, Column, as_numbers, as_text, as_words, compact, join_words
+from .column_types import ColumnType, Typed, read_column
+from .dates import LOOKALIKE
 from .sources import Source
 from .threads import ahead, in_pairs
-from .totals import ends_in_totals
+from .totals import TOTALS_NOTE, Totals
+
+_GLANCE = 8  # Cells by which dates that look like numbers are first suspected.
 
 
 class _Builder:
-    """Collects one column batch by batch: as numbers, until a word turns up."""
+    """Collects one column batch by batch: as numbers, until a cell turns up whose spelling matters."""
 
-    def __init__(self, name: str, is_text: bool, dialect: Dialect) -> None:
-        self.name, self.is_text, self.dialect = name, is_text, dialect
+    def __init__(self, name: str, is_text: bool, has_points: bool, may_be_dates: bool = False) -> None:
+        self.name, self.is_text = name, is_text
+        self.has_points = has_points  # Whether a point is surely a decimal mark.
+        self.may_be_dates = may_be_dates
         self.plain = True  # No padding or missing-value words so far.
         self.chunks: list[Any] = []  # Of words.
         # Numbers grow in one buffer: the memory of many small pieces would never go back to the system.
@@ -36,7 +42,7 @@ class _Builder:
         if pa.types.is_dictionary(cells.type):
             cells = cells.dictionary_decode()
         if not self.is_text and (numbers := self._numbers(cells)) is not None:
-            self._extend(compact(numbers.to_numpy(zero_copy_only=False)))
+            self._extend(numbers)
             return
         if not self.is_text:
             self.is_text, self.lost_spelling, self.buffer = True, bool(self.buffer), bytearray()
@@ -51,26 +57,49 @@ class _Builder:
 
     def _text(self, cells: pa.Array) -> pa.Array:
         try:
-            return cells.cast(pa.string())
+            return as_text(cells)
         except pa.ArrowException:
             raise InputError(f"column {self.name!r} holds {cells.type}; leave it out with --drop") from None
 
-    def _numbers(self, cells: pa.Array) -> pa.Array | None:
-        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-            return cells
-        cells = self._text(cells)
-        if self.dialect.decimal == "," and pc.any(pc.match_substring(cells, ".")).as_py():
-            return None  # Its points may separate thousands.
-        if self.plain and (numbers := as_numbers(cells)) is not None:
+    def _numbers(self, cells: pa.Array) -> NDArray[Any] | None:
+        is_float = pa.types.is_floating(cells.type)
+        parsed = cells if is_float or pa.types.is_integer(cells.type) else self._parsed(self._text(cells))
+        if parsed is None:
+            return None
+        if self.may_be_dates and parsed.null_count < len(parsed):
+            self.may_be_dates = False
+            first = cells.filter(parsed.is_valid()) if parsed.null_count else cells
+            if all(
+                LOOKALIKE.fullmatch(str(cell).strip().removesuffix(".0"))
+                for cell in first[:_GLANCE].to_pylist()
+            ):
+                return None
+        numbers = parsed.to_numpy(zero_copy_only=False)
+        if not is_float and numbers.itemsize == 8:
+            finite = numbers[np.isfinite(numbers)] if _is_wide(numbers) else numbers[:0]
+            if _is_wide(finite):
+                return None
+        return compact(numbers)
+
+    def _parsed(self, text: pa.Array) -> pa.Array | None:
+        if not self.has_points and pc.any(pc.match_substring(text, ".")).as_py():
+            return None
+        if self.plain and (numbers := as_numbers(text)) is not None:
             return numbers
         self.plain = False
-        words = as_words(cells)
+        words = as_words(text)
         numbers = as_numbers(words.dictionary)
         return None if numbers is None else numbers.take(words.indices)
 
     def finish(self) -> Column:
         chunks, self.chunks = self.chunks, []
         return join_words(chunks) if self.is_text else np.frombuffer(self.buffer, self.dtype)
+
+
+def _is_wide(numbers: NDArray[Any]) -> bool:
+    """Whether a float could not tell some of these from their neighbours."""
+    high, low = np.fmax.reduce(numbers, initial=0), np.fmin.reduce(numbers, initial=0)
+    return max(float(high), -float(low)) >= EXACT_IN_FLOAT64
 
 
 def _collect(source: Source, builders: Sequence[_Builder], limit: int) -> None:
@@ -85,75 +114,76 @@ def _collect(source: Source, builders: Sequence[_Builder], limit: int) -> None:
         raise InputError(f"{source.label}: there are no rows below the header")
 
 
-def read_frame(
-    source: Source, columns: Sequence[str], text: Collection[str] = ()
-) -> tuple[pd.DataFrame, list[str]]:
-    """Return the columns, and notes on skipped rows and stray words. Those in `text` stay categories."""
-    frame, notes = _read_rows(source, columns, text, sys.maxsize)
-    if ends_in_totals(frame):
-        rows = len(frame) - 1
-        del frame
-        frame, notes = _read_rows(source, columns, text, rows)  # Its cells may have changed a column's kind.
-        notes.append("Skipped the last row, which holds the columns' totals.")
-    return frame, [*source.notes, *notes]
+def read_table(
+    source: Source, columns: Sequence[str], text: Collection[str], infer: Callable[[str, Column], Typed]
+) -> tuple[dict[str, Typed], list[str]]:
+    """Return each column as `infer` types it, and notes. Those in `text` reach it as words."""
+    typed = _read_rows(source, columns, text, infer, sys.maxsize)
+    numbers, notes = _numbers_of(typed), []
+    if numbers and Totals().end_with(numbers):
+        rows = len(next(iter(numbers.values()))) - 1
+        del typed, numbers
+        typed = _read_rows(source, columns, text, infer, rows)  # Its cells may have changed a column's type.
+        notes.append(TOTALS_NOTE)
+    return typed, [*source.notes, *(one.note for one in typed.values() if one.note), *notes]
+
+
+def _numbers_of(typed: Mapping[str, Typed]) -> dict[str, NDArray[Any]]:
+    return {name: np.asarray(one.features[name]) for name, one in typed.items() if one.type.kind == "number"}
 
 
 def _read_rows(
-    source: Source, columns: Sequence[str], text: Collection[str], limit: int
-) -> tuple[pd.DataFrame, list[str]]:
-    builders = {name: _Builder(name, name in text, source.dialect) for name in columns}
+    source: Source,
+    columns: Sequence[str],
+    text: Collection[str],
+    infer: Callable[[str, Column], Typed],
+    limit: int,
+) -> dict[str, Typed]:
+    has_points = not source.dialect or source.dialect.decimal != ","
+    builders = {name: _Builder(name, name in text, has_points, may_be_dates=True) for name in columns}
     _collect(source, list(builders.values()), limit)
-    if again := {
-        name: _Builder(name, True, source.dialect) for name in columns if builders[name].lost_spelling
-    }:
+    if again := {name: _Builder(name, True, has_points) for name in columns if builders[name].lost_spelling}:
         builders |= again
         _collect(source, list(again.values()), limit)
-    notes: dict[str, str] = {}
-
-    def finish(name: str) -> Column:
-        column = builders[name].finish()
-        if isinstance(column, pd.Categorical) and name not in text:
-            reading = read_numbers(column, name, source.dialect)
-            if reading.is_numeric:
-                column = reading.numbers()
-            if reading.strays and (reading.is_numeric or reading.share >= 0.5):
-                fate = "they count as missing" if reading.is_numeric else "the column is read as categories"
-                notes[name] = (
-                    f"Column {name!r} has numbers and {reading.strays:,} other cells, "
-                    f"such as {reading.example}: {fate}."
-                )
-        return column
-
-    finished = dict(zip(columns, in_pairs(finish, columns), strict=True))
+    typed = in_pairs(lambda name: infer(name, builders[name].finish()), columns)
     pa.default_memory_pool().release_unused()
-    return pd.DataFrame(finished, copy=False), [notes[name] for name in columns if name in notes]
+    return dict(zip(columns, typed, strict=True))
 
 
-def read_chunks(
-    source: Source, numeric: Sequence[str], text: Sequence[str], strays: dict[str, str]
+def read_batches(
+    source: Source, types: Mapping[str, ColumnType], notes: dict[str, str]
 ) -> Iterator[pd.DataFrame]:
-    """Yield columns of known kinds a batch at a time, so that a file of any size can be read.
+    """Yield the features of columns of known types, a batch at a time, so that a file may be of any size.
 
-    `strays` gains an example for each column of numbers in which words were counted as missing.
+    `notes` gains what the user should hear, once for each column.
     """
-    names = [*numeric, *text]
-    for batch in source.batches(names):
+    spelled = [source.require(name) for name in types]
+    totals, held = (
+        Totals(),
+        dict[str, Typed](),
+    )  # A batch is held back until it is known whether it is the last.
+
+    def frame(typed: Mapping[str, Typed]) -> pd.DataFrame:
+        return pd.DataFrame({k: v for one in typed.values() for k, v in one.features.items()}, copy=False)
+
+    for batch in source.batches(spelled, keep_blank_rows=True):
         if not len(batch[0]):
             continue
-        chunk = {}
-        for position, (name, cells) in enumerate(zip(names, batch, strict=True)):
-            builder = _Builder(name, position >= len(numeric), source.dialect)
+        if held:
+            totals.add(_numbers_of(held))
+            yield frame(held)
+        held = {}
+        for (name, known), cells in zip(types.items(), batch, strict=True):
+            builder = _Builder(name, known.needs_words, known.spelling == ".")
             builder.add(cells)
-            column = builder.finish()
-            if isinstance(column, pd.Categorical) and position < len(numeric):
-                reading = read_numbers(column, name, source.dialect)
-                placeholders = 3 if reading.share else 1
-                if not reading.is_numeric and np.isnan(reading.values).sum() > placeholders:
-                    raise InputError(
-                        f"{source.label}: column {name!r} should hold numbers, but holds {reading.example}"
-                    )
-                if reading.strays:
-                    strays.setdefault(name, reading.example)
-                column = reading.numbers()
-            chunk[name] = column
-        yield pd.DataFrame(chunk, copy=False)
+            try:
+                held[name] = typed = read_column(name, builder.finish(), known)
+            except InputError as error:
+                raise InputError(f"{source.label}: {error}") from None
+            if typed.note:
+                notes.setdefault(name, typed.note)
+    if not held:
+        raise InputError(f"{source.label}: there are no rows below the header")
+    if totals.end_with(_numbers_of(held)):
+        notes[""] = TOTALS_NOTE
+    yield frame(held).iloc[: -1 if "" in notes else None]

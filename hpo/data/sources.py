@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
+import io
 import os
 import tarfile
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,12 +25,15 @@ from cagen_py import InputError, suggestion
 
 from .cells import Dialect
 from .layout import find_layout
+from .numbers import DECIMAL_MARKS
+from .quotes import Unpadded, check_quotes, spans_lines
 
 Data = str | os.PathLike[str] | pd.DataFrame
 
 _HEAD_BYTES = 1 << 20
 _BLOCK_BYTES = 4 << 20
 _BATCH_ROWS = 1 << 17
+_NAME_ENCODING = "name its encoding, as in --encoding cp1252 or --encoding utf-16"
 
 
 class Source:
@@ -35,10 +41,11 @@ class Source:
 
     label: str
     names: list[str]
-    dialect = Dialect()
+    dialect: Dialect | None = None  # Only CSV has one.
+    declared: Mapping[str, str] = {}  # Columns that are stored as "category", "text" or "bool".
     notes: Sequence[str] = ()  # On rows that were skipped.
 
-    def batches(self, columns: Sequence[str]) -> Iterator[list[pa.Array]]:
+    def batches(self, columns: Sequence[str], keep_blank_rows: bool = False) -> Iterator[list[pa.Array]]:
         """Yield the named columns, a batch of rows at a time."""
         raise NotImplementedError
 
@@ -63,12 +70,20 @@ class Source:
                 )
 
 
-def open_source(data: Data) -> Source:
+def open_source(data: Data, encoding: str | None = None, decimal: str | None = None) -> Source:
+    """Open a table. `encoding` (by default UTF-8) and `decimal` describe a CSV file."""
+    if decimal not in (None, *DECIMAL_MARKS):
+        raise InputError(f"--decimal must be . or , and not {decimal!r}")
+    try:
+        "".encode(encoding or "utf-8")
+        encoding = codecs.lookup(encoding or "utf-8").name
+    except LookupError:
+        raise InputError(f"--encoding: unknown encoding {encoding!r}; try cp1252 or utf-16") from None
     if isinstance(data, pd.DataFrame):
         return _Frame(data)
     with _opened(Path(data)) as file:
-        head = file.read(_HEAD_BYTES)
-    return _Parquet(Path(data)) if head.startswith(b"PAR1") else _Csv(Path(data), head)
+        is_parquet = file.read(4) == b"PAR1"
+    return _Parquet(Path(data)) if is_parquet else _Csv(Path(data), encoding, decimal)
 
 
 @contextmanager
@@ -93,11 +108,12 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
             # In a name such as data.parquet.gz, the suffix tells how the columns inside are packed.
             with pa.input_stream(path, None if ".parquet" in path.suffixes[-2:] else packing) as file:
                 yield file
-    except UnicodeDecodeError:
+    except UnicodeDecodeError as error:
         raise InputError(
-            f"{path}: this is neither Parquet nor UTF-8 text; unpack it, or save it as CSV in UTF-8"
+            f"{path}: this is neither Parquet nor {error.encoding.upper()} text; unpack it, or {_NAME_ENCODING}"
         ) from None
     except (
+        UnicodeError,
         OSError,
         EOFError,
         RuntimeError,
@@ -108,7 +124,7 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
     ) as error:
         raise InputError(f"{path}: cannot be read: {error}") from None
     except pa.ArrowException as error:
-        advice = "; save it as CSV in UTF-8" if "UTF8" in str(error) else ""
+        advice = f"; {_NAME_ENCODING}" if "UTF8" in str(error) else ""
         raise InputError(f"{path}: {str(error)[:160]}{advice}") from None
 
 
@@ -130,30 +146,60 @@ def _member(zipped: zipfile.ZipFile, archive: Path, path: Path) -> str:
 
 
 class _Csv(Source):
-    def __init__(self, path: Path, head: bytes) -> None:
-        self.path, self.label = path, str(path)
-        if len(head) == _HEAD_BYTES:
-            head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
-        with _opened(path):
+    def __init__(self, path: Path, encoding: str, decimal: str | None) -> None:
+        self.path, self.label, self._encoding = path, str(path), encoding
+        with self._as_utf8() as file:
+            head = file.read(_HEAD_BYTES)
+            if len(head) == _HEAD_BYTES:
+                head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
             text = head.decode("utf-8-sig")
-        self.dialect, header, self._skip, self.notes = find_layout(text, self.label)
+        dialect, header, self._skip, self.notes = find_layout(text, self.label)
+        self.dialect, self._separator = (
+            Dialect(dialect.separator, decimal or dialect.decimal),
+            dialect.separator,
+        )
+        self._is_padded = f"{dialect.separator} " in text
         self._name_columns(header)
         self._header = [cell.strip() for cell in header]
 
-    def batches(self, columns: Sequence[str]) -> Iterator[list[pa.Array]]:
-        def on_ragged_row(row: Any) -> str:
-            return "error" if row.text.strip(f" \t\x1a{self.dialect.separator}") else "skip"
-
+    @contextmanager
+    def _as_utf8(self) -> Iterator[IO[bytes]]:
         with _opened(self.path) as file:
-            reader = pyarrow.csv.open_csv(
-                file,
+            yield pa.transcoding_input_stream(pa.input_stream(file, None), self._encoding, "utf-8")
+
+    def batches(self, columns: Sequence[str], keep_blank_rows: bool = False) -> Iterator[list[pa.Array]]:
+        quotes_checked = False
+        try:
+            for batch in self._whole_batches(keep_blank_rows and len(self.names) == 1):
+                if not quotes_checked and spans_lines(batch):
+                    quotes_checked = True
+                    self._check_quotes()
+                if not keep_blank_rows and all(column.null_count for column in batch.columns):
+                    batch = batch.filter(_any_filled(batch))
+                yield _without_row(batch, self._header).select(columns).columns
+        except InputError:
+            self._check_quotes()  # Arrow would name only what an open quote leads to.
+            raise
+
+    def _check_quotes(self) -> None:
+        with self._as_utf8() as file:
+            check_quotes(file, self.label, self._separator, self._skip, len(self.names))
+
+    def _whole_batches(self, keep_empty_lines: bool) -> Iterator[pa.RecordBatch]:
+        def on_ragged_row(row: Any) -> str:
+            return "error" if row.text.strip(f" \t\x1a{self._separator}") else "skip"
+
+        with self._as_utf8() as file:
+            yield from pyarrow.csv.open_csv(
+                io.BufferedReader(Unpadded(file, self._separator)) if self._is_padded else file,
                 # Without threads, Arrow's messages give the row's number.
                 pyarrow.csv.ReadOptions(
                     column_names=self.names, skip_rows=self._skip, block_size=_BLOCK_BYTES, use_threads=False
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self.dialect.separator,
+                    delimiter=self._separator,
                     newlines_in_values=True,
+                    ignore_empty_lines=not keep_empty_lines,
                     invalid_row_handler=on_ragged_row,
                 ),
                 pyarrow.csv.ConvertOptions(
@@ -162,10 +208,6 @@ class _Csv(Source):
                     strings_can_be_null=True,
                 ),
             )
-            for batch in reader:
-                if all(column.null_count for column in batch.columns):
-                    batch = batch.filter(_any_filled(batch))
-                yield _without_row(batch, self._header).select(columns).columns
 
 
 def _without_row(batch: pa.RecordBatch, header: Sequence[str]) -> pa.RecordBatch:
@@ -185,16 +227,34 @@ def _any_filled(batch: pa.RecordBatch) -> pa.Array:
     return filled
 
 
+def _declared_kind(stored: pa.DataType) -> str | None:
+    if pa.types.is_dictionary(stored):
+        return "category"
+    is_text = (
+        pa.types.is_string(stored) or pa.types.is_large_string(stored) or pa.types.is_string_view(stored)
+    )
+    return "text" if is_text else "bool" if pa.types.is_boolean(stored) else None
+
+
 class _Parquet(Source):
     def __init__(self, path: Path) -> None:
         import pyarrow.parquet
 
         self.path, self.label = path, str(path)
         with _opened(path) as file:
-            self._stored = pyarrow.parquet.ParquetFile(file).schema_arrow.names
+            schema = pyarrow.parquet.ParquetFile(file).schema_arrow
+        self._stored = schema.names
         self._name_columns(self._stored)
+        # Parquet itself forgets that numbers were categories.
+        described = (schema.pandas_metadata or {}).get("columns", ())
+        categorical = {one.get("field_name") for one in described if one.get("pandas_type") == "categorical"}
+        self.declared = {
+            name: kind
+            for name, stored in zip(self.names, schema, strict=True)
+            if (kind := "category" if stored.name in categorical else _declared_kind(stored.type))
+        }
 
-    def batches(self, columns: Sequence[str]) -> Iterator[list[pa.Array]]:
+    def batches(self, columns: Sequence[str], keep_blank_rows: bool = False) -> Iterator[list[pa.Array]]:
         import pyarrow.parquet
 
         stored = [self._stored[self.names.index(name)] for name in columns]
@@ -208,9 +268,30 @@ class _Frame(Source):
         self.label = "the data frame"
         self._name_columns(list(frame.columns))
         self.frame = frame.set_axis(self.names, axis="columns")
+        # The type "str" declares nothing: pandas gives it to any column of numbers with one stray word.
+        kinds = {"category": "category", "string": "text", "bool": "bool", "boolean": "bool"}
+        self.declared = {
+            name: kinds[dtype.name]
+            for name, dtype in zip(self.names, frame.dtypes, strict=True)
+            if dtype.name in kinds
+        }
 
-    def batches(self, columns: Sequence[str]) -> Iterator[list[pa.Array]]:
-        mixed = {name: "str" for name in columns if self.frame[name].dtype == object}
-        table = pa.Table.from_pandas(self.frame[list(columns)].astype(mixed), preserve_index=False)
-        for batch in table.to_batches(_BATCH_ROWS):
-            yield batch.columns
+    def batches(self, columns: Sequence[str], keep_blank_rows: bool = False) -> Iterator[list[pa.Array]]:
+        def arrow(column: pd.Series[Any]) -> pa.Array:
+            if isinstance(column.dtype, pd.SparseDtype):
+                column = pd.Series(np.asarray(column), name=column.name)
+            if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind == "O":
+                column = column.astype(object)  # Intervals, or values of several types.
+            if column.dtype == object or isinstance(column.dtype, pd.PeriodDtype):
+                column = column.astype("str")
+            try:
+                cells = pa.array(column, from_pandas=True)
+            except pa.ArrowException:
+                raise InputError(
+                    f"column {column.name!r} holds {column.dtype}; leave it out with --drop"
+                ) from None
+            return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+        for start in range(0, len(self.frame), _BATCH_ROWS):
+            rows = self.frame.iloc[start : start + _BATCH_ROWS]
+            yield [arrow(rows[name]) for name in columns]

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,15 +14,16 @@ from numpy.typing import NDArray
 
 from cagen_py import InputError, suggestion
 
-from .cells import moments
-from .preparation import as_float32
-from .reading import read_frame
-from .sources import Data, open_source
+from .cells import Column, Dialect
+from .column_types import ColumnType, Typed, infer_type, parse_types
+from .keys import is_key, may_be_key
+from .preparation import as_float32, float32_merges
+from .reading import read_table
+from .sources import Data, Source, open_source
 from .target import TASKS, Target, read_target
 from .threads import in_pairs
 
 MIN_ROWS = 10
-_INDEX_NAME = re.compile(r"column 1|Unnamed: 0|__index_level_\d+__")  # Of the index that pandas saves.
 _HASHED_ROWS = 1 << 16  # Few enough to stay in the processor's cache.
 
 
@@ -31,6 +31,9 @@ _HASHED_ROWS = 1 << 16  # Few enough to stay in the processor's cache.
 class Table:
     label: str
     features: pd.DataFrame  # Each column is numbers or categories.
+    types: dict[str, ColumnType]  # Of the file's columns, from which the features are made.
+    dialect: Dialect | None
+    ranked: list[str]  # Features whose values 32-bit floats would merge.
     target: Target
     labels: NDArray[Any]
     identifiers: list[str]  # Columns left out of the features.
@@ -42,26 +45,24 @@ class Table:
     def row_hashes(self) -> NDArray[np.uint64]:
         """A hash of each row's features, as precise as the learners see them."""
         hashes = np.zeros(len(self.features), dtype=np.uint64)
-        columns = [
-            (
-                np.append(pd.util.hash_array(column.cat.categories.to_numpy()), np.uint64(0)),
-                column.array.codes,
-            )
-            if isinstance(column.dtype, pd.CategoricalDtype)
-            else (None, column.to_numpy())
-            for _, column in self.features.items()
-        ]
+
+        def hasher(name: str, column: Any) -> Callable[[slice], NDArray[Any]]:
+            if isinstance(column.dtype, pd.CategoricalDtype):
+                words = np.append(pd.util.hash_array(column.cat.categories.to_numpy()), np.uint64(0))
+                codes = column.array.codes
+                return lambda rows: words.take(codes[rows])
+            values = column.to_numpy()
+            # Adding zero makes -0.0 into 0.0, and fmin makes every NaN alike.
+            if name in self.ranked:
+                return lambda rows: np.fmin(values[rows].astype(np.float64) + 0, np.inf).view(np.uint64)
+            return lambda rows: np.fmin(as_float32(values[rows]) + 0, np.inf).view(np.uint32)
+
+        hashers = [hasher(str(name), column) for name, column in self.features.items()]
 
         def mix(start: int) -> None:
             block = hashes[start : start + _HASHED_ROWS]
-            for words, values in columns:
-                cells = values[start : start + _HASHED_ROWS]
-                # Adding zero makes -0.0 into 0.0, and fmin makes every NaN alike.
-                block += (
-                    np.fmin(as_float32(cells) + 0, np.inf).view(np.uint32)
-                    if words is None
-                    else words.take(cells)
-                )
+            for cells in hashers:
+                block += cells(slice(start, start + _HASHED_ROWS))
                 block *= np.uint64(0x9E3779B97F4A7C15)
                 block ^= block >> np.uint64(32)
 
@@ -86,13 +87,16 @@ def load_table(
     time_column: str | None = None,
     task: str | None = None,
     positive: object = None,
-    derive: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
+    types: Mapping[str, str] | Iterable[str] = (),
+    encoding: str | None = None,
+    decimal: str | None = None,
+    versions: bool = False,
 ) -> Table:
-    """Load a table. `derive` may rewrite the feature columns before identifiers are looked for."""
+    """Load a table. With `versions`, strings such as `1.273.1735.0` are split into their parts."""
     if task not in (None, *TASKS):
         raise InputError(f"--task: unknown task {task!r}{suggestion(str(task), TASKS)}")
-    notes = []
-    source = open_source(_breast_cancer() if data is None else data)
+    asked, notes = parse_types(types), []
+    source = open_source(_breast_cancer() if data is None else data, encoding, decimal)
     if data is None:
         source.label, target = "breast-cancer", target or "diagnosis"
         notes.append("No --data was given, so this is scikit-learn's bundled breast-cancer data.")
@@ -105,31 +109,116 @@ def load_table(
     dropped, kept = ({source.require(name) for name in names} for names in (drop, keep))
     if clash := (dropped & kept) or {target} & {*dropped, *kept, group, time_column}:
         raise InputError(f"column {min(clash)!r} is named by two options that contradict each other")
+    asked = {source.require(name): one for name, one in asked.items()}
+    if target in asked:
+        if (implied := {"category": TASKS[0], "number": TASKS[1]}.get(asked[target].kind)) != (
+            task or implied
+        ) or not implied:
+            raise InputError(f"--type {target}: the target is a number for a regression, or else a category")
+        task = implied
 
     set_aside = {name for name in (group, time_column) if name}
     wanted = [name for name in source.names if name not in dropped - set_aside]
-    frame, reading_notes = read_frame(source, wanted, text={target, *({group} - kept if group else ())})
+    as_words = dict.fromkeys(
+        [target, *({group} - kept - {time_column} if group else ())], ColumnType("category")
+    )
+    columns, reading_notes = _read(source, wanted, asked | as_words, versions)
     notes += reading_notes
     described, labels, labelled = read_target(
-        pd.Categorical(frame.pop(target)), target, source.dialect, task, positive
+        pd.Categorical(columns.pop(target).features[target]), target, source, task, positive
     )
     if not labelled.all():
         notes.append(f"Dropped {int((~labelled).sum()):,} row(s) with no label.")
-        frame = frame[labelled].reset_index(drop=True)
-    if len(frame) < MIN_ROWS:
-        raise InputError(f"{source.label}: {len(frame)} labelled row(s) are too few; {MIN_ROWS} is the least")
+        for one in columns.values():
+            one.features.update({name: values[labelled] for name, values in one.features.items()})
+    if len(labels) < MIN_ROWS:
+        raise InputError(
+            f"{source.label}: {len(labels)} labelled row(s) are too few; {MIN_ROWS} is the least"
+        )
 
-    groups = _group_numbers(frame[group]) if group else None
-    times = _times(frame[time_column], time_column) if time_column else None
-    frame = frame.drop(columns=list(set_aside - kept))
-    frame = derive(frame) if derive else frame
-    identifiers = [name for name in frame.columns if name not in kept and _is_identifier(frame[name])]
+    groups = _group_numbers(next(iter(columns[group].features.values()))) if group else None
+    times = _times(columns[time_column], time_column) if time_column else None
+    columns = {name: one for name, one in columns.items() if name not in set_aside - kept}
+    judged = {name: one for name, one in columns.items() if name not in kept and name not in asked}
+    identifiers = _identifiers(judged, labels if described.classes else None, source.label)
     if identifiers:
         notes.append(f"Left out as identifiers: {', '.join(identifiers)} (--keep COLUMN overrides).")
-    frame = frame.drop(columns=[*identifiers, *(name for name in frame.columns if frame[name].isna().all())])
-    if frame.columns.empty:
+    columns = {name: one for name, one in columns.items() if name not in identifiers}
+    features = _features(columns, source.label)
+    if features.columns.empty:
         raise InputError(f"{source.label}: no feature columns are left. {' '.join(notes)}".strip())
-    return Table(source.label, frame, described, labels, identifiers, groups, times, notes)
+    used = {name: one.type for name, one in columns.items() if any(part in features for part in one.features)}
+    numbers = features.select_dtypes("number")
+    ranked = [str(name) for name, column in numbers.items() if float32_merges(column.to_numpy())]
+    notes += _type_notes(used, ranked)
+    return Table(
+        source.label,
+        features,
+        used,
+        source.dialect,
+        ranked,
+        described,
+        labels,
+        identifiers,
+        groups,
+        times,
+        notes,
+    )
+
+
+def _read(
+    source: Source, names: Sequence[str], asked: Mapping[str, ColumnType], versions: bool
+) -> tuple[dict[str, Typed], list[str]]:
+    declared = {name: kind for name, kind in source.declared.items() if kind != "bool"}
+
+    def infer(name: str, column: Column) -> Typed:
+        dialect = source.dialect or Dialect()
+        return infer_type(
+            name, column, dialect, asked=asked.get(name), declared=declared.get(name), versions=versions
+        )
+
+    return read_table(source, names, {*asked, *declared}, infer)
+
+
+def _identifiers(columns: Mapping[str, Typed], classes: NDArray[Any] | None, label: str) -> list[str]:
+    plain = {
+        name: one.features.values()
+        for name, one in columns.items()
+        if one.type.kind in ("number", "category")
+    }
+    keys = [name for name, parts in plain.items() if any(is_key(name, part, classes) for part in parts)]
+    for name, parts in plain.items():
+        if name not in keys and any(may_be_key(part, classes) for part in parts):
+            raise InputError(
+                f"{label}: column {name!r} rises or falls evenly down a file that is sorted by label, so it "
+                f"may be a key that gives the label away; --drop {name}, or if it is a measurement --keep it"
+            )
+    return keys
+
+
+def _features(columns: Mapping[str, Typed], label: str) -> pd.DataFrame:
+    """Return the columns' features, less those that are empty."""
+    features: dict[str, Any] = {}
+    for name, one in columns.items():
+        if taken := [part for part in one.features if part != name and part in columns]:
+            raise InputError(
+                f"{label}: column {taken[0]!r} has the name of a part of {name!r}; rename or --drop it"
+            )
+        features |= {part: values for part, values in one.features.items() if not pd.isna(values).all()}
+    return pd.DataFrame(features, copy=False)
+
+
+def _type_notes(types: Mapping[str, ColumnType], ranked: Collection[str]) -> list[str]:
+    subjects = {
+        "Read as dates, with their calendar parts": [name for name in types if types[name].kind == "date"],
+        "Split into parts, as versions": [name for name in types if types[name].kind == "version"],
+        "Learned by rank, since 32-bit floats would merge their values": list(ranked),
+    }
+    return [
+        f"{text}: {', '.join(names[:10])}{f' and {len(names) - 10:,} more' * (len(names) > 10)}."
+        for text, names in subjects.items()
+        if names
+    ]
 
 
 def _breast_cancer() -> pd.DataFrame:
@@ -140,44 +229,26 @@ def _breast_cancer() -> pd.DataFrame:
     return frame
 
 
-def _is_identifier(column: pd.Series[Any]) -> bool:
-    """Whether a column is nearly unique text or an integer row counter."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        filled = int(column.count())
-        return len(column.cat.categories) >= 0.8 * filled and column.nunique() >= max(MIN_ROWS, 0.8 * filled)
-    values, rows = column.to_numpy(), len(column)
-    if values.dtype.kind in "iu" and _INDEX_NAME.fullmatch(str(column.name)) and column.is_unique:
-        return True  # After sampling or filtering it no longer looks like a counter.
-    if values.dtype.kind not in "iu" or (span := int(values.max()) - int(values.min()) + 1) < rows * 0.45:
-        return False
-    steps = np.diff(values.astype(np.int64))
-    if (steps == steps[0]).all() or (np.abs(steps) == 1).mean() > 0.9:  # It may restart in joined files.
-        return bool(column.nunique() >= rows * 0.45)
-    # A shuffled or sampled counter: measurements in so narrow a span would repeat many times.
-    dense = span == rows or rows * rows / (2 * span) >= 20
-    return dense and column.is_unique
-
-
-def _group_numbers(column: pd.Series[Any]) -> NDArray[np.int64]:
+def _group_numbers(column: Column) -> NDArray[np.int64]:
     """Number the groups; a row with none is a group of its own."""
-    numbers = pd.factorize(column)[0].astype(np.int64)
+    numbers = pd.factorize(pd.Series(column))[0].astype(np.int64)
     alone = numbers < 0
     numbers[alone] = numbers.max() + 1 + np.arange(alone.sum())
     return numbers
 
 
-def _times(column: pd.Series[Any], name: str) -> NDArray[Any]:
-    if missing := int(column.isna().sum()):
+def _times(column: Typed, name: str) -> NDArray[Any]:
+    if column.type.kind not in ("number", "date"):
+        raise InputError(
+            f"--time-column: {name!r} holds neither numbers nor dates; write dates as 2024-01-31"
+        )
+    times = np.asarray(column.features[name])
+    if missing := int(np.isnan(times).sum()):
         raise InputError(
             f"--time-column: {missing:,} row(s) have no {name!r}, so they cannot be put in order"
         )
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        return column.to_numpy()
-    column = column.cat.remove_unused_categories()
-    times = moments(column.cat.categories)
-    if times.hasnans:
-        raise InputError(
-            f"--time-column: {name!r} holds {column.cat.categories[times.isna()][0]!r}; "
-            "write times as numbers or as 2024-01-31, whose order of day and month is certain"
-        )
-    return np.asarray(times.tz_convert(None).to_numpy().astype(np.int64)[column.cat.codes.to_numpy()])
+    if column.type.kind == "date":
+        return np.asarray(np.round(times.astype(np.float64) * 1e6), dtype=np.int64)
+    if ((times >= 1) & (times < 13) & (np.abs(times % 1 - 0.2) <= 0.01)).all():
+        raise InputError(f"--time-column: {name!r} seems to hold months as 1.2021; write them as 2021-01")
+    return times

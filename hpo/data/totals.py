@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
+TOTALS_NOTE = "Skipped the last row, which holds the columns' totals."
 _LEAST_TERMS = 5  # Fewer could add up to the next number by chance.
-_GLANCE = 1000
 
 
-def ends_in_totals(frame: pd.DataFrame) -> bool:
-    """Whether most numbers of the last row are the sums of the numbers above them."""
-    columns = [column.to_numpy() for _, column in frame.select_dtypes("number").items()]
-    columns = [values for values in columns if np.isfinite(values[-1]) and values[-1]]
-    # A glance at the first rows spares adding up most tables.
-    if not any((np.abs(values[:-1][:_GLANCE]) >= abs(float(values[-1]))).sum() == 0 for values in columns):
-        return False
-    with np.errstate(over="ignore", invalid="ignore"):
-        sums = [
-            values
-            for values in columns
-            if np.isclose(np.nansum(values[:-1], dtype=float), values[-1], rtol=1e-4, atol=0)
-        ]
-    return 2 * len(sums) > len(columns) and any(
-        np.count_nonzero(np.nan_to_num(values[:-1])) >= _LEAST_TERMS for values in sums
-    )
+class Totals:
+    """The sums of a table's columns of numbers, as its batches pass."""
+
+    def __init__(self) -> None:
+        self._sums: dict[str, float] = defaultdict(float)
+        self._terms: Counter[str] = Counter()
+
+    def add(self, columns: Mapping[str, NDArray[Any]]) -> None:
+        for name, values in columns.items():
+            known = values == values
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._sums[name] += float(values.sum(dtype=float, where=known))
+            self._terms[name] += int(np.count_nonzero(values) - np.count_nonzero(~known))
+
+    def end_with(self, columns: Mapping[str, NDArray[Any]]) -> bool:
+        """Take the last batch, and tell whether most numbers of its last row are the sums of those above."""
+        last = {name: float(values[-1]) for name, values in columns.items()}
+        last = {name: value for name, value in last.items() if value and np.isfinite(value)}
+        self.add({name: columns[name][:-1] for name in last})
+        sums = [name for name, value in last.items() if abs(self._sums[name] - value) <= 1e-4 * abs(value)]
+        return 2 * len(sums) > len(last) and any(self._terms[name] >= _LEAST_TERMS for name in sums)

@@ -169,7 +169,7 @@ class Experiment:
         return {f"{name}.txt": self.store.get(name)["files"][f"{name}.txt"] for name in self.members("lgbm")}
 
     def _output(self, name: str, rows: slice) -> Output:
-        return np.asarray(np.load(self._path(name, ".npy"), allow_pickle=False)[rows])
+        return self.study.scale.undo(np.load(self._path(name, ".npy"), allow_pickle=False)[rows])
 
     def results(self) -> dict[str, Any]:
         study, test = self.study, self.study.splits.test

@@ -8,8 +8,11 @@ from typing import Any
 
 from cagen_py import InputError
 
+from ..conclusion import TUNED_ROWS, describe_data
+from ..data.overlap import holds_out_any
 from ..learners.base import Params
-from ..store import read_run
+from ..store import read_fact, read_run
+from ..study import Study
 
 PRESETS = ("auto", "paper")
 PAPER: Params = {
@@ -48,12 +51,18 @@ def winning_run(folder: str | os.PathLike[str]) -> dict[str, Any]:
     return summary
 
 
-def check_unseen(theirs: dict[str, Any], ours: dict[str, Any], folder: object) -> None:
+def check_unseen(folder: str | os.PathLike[str], theirs: dict[str, Any], study: Study) -> None:
     """Refuse settings that were chosen with the help of rows that are now test rows."""
-    if theirs["labels_digest"] == ours["labels_digest"] and theirs["test_digest"] != ours["test_digest"]:
+    ours = describe_data(study)
+    if sample := read_fact(folder, TUNED_ROWS):
+        has_seen = holds_out_any(sample, study.table, study.splits.test)
+    else:  # A run of format 1 knows only its size, and the places of its labels and test rows.
+        same_size = all(theirs[key] == ours[key] for key in ("rows", "target", "classes"))
+        has_seen = same_size and any(theirs[key] != ours[key] for key in ("labels_digest", "test_digest"))
+    if has_seen:
         versions = [name for name in theirs["identifiers"] if f"{name}[1]" in ours["features"]]
-        advice = "give both commands the same --seed, --drop, --keep, --group and --time-column"
+        advice = "give both commands the same file, --seed, --drop, --keep, --group and --time-column"
         raise InputError(
-            f"--params {folder}: that run held out other rows of this table, so its settings have seen "
-            f"our test rows; {advice}{''.join(f', with --keep {name}' for name in versions[:1])}"
+            f"--params {folder}: that run's settings have seen our test rows; "
+            f"{advice}{''.join(f', with --keep {name}' for name in versions[:1])}"
         )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -19,20 +18,17 @@ from ..study import Options, Study
 from ..workers import MAX_THREADS, core_budget
 from .experiment import EXPERIMENTS, Design, Experiment, deal_shards
 from .settings import PRESETS, check_unseen, preset_params, winning_run
-from .versions import Versions
 from .voting import VOTES
 
 MAX_SHARDS = 1000
 _FIXED_OPTIONS = ("cv", "metric", "protocol")
 
 
-def prepare(options: Options) -> tuple[Study, Versions, Preparation]:
+def prepare(options: Options) -> tuple[Study, Preparation]:
     """Load and split the table, and learn category codes and medians from its training rows."""
-    versions = Versions()
-    study = Study("lgbm", options, options.load(versions.find_and_split))
-    if versions.numeric:
-        study.note(f"Split into parts, as versions: {', '.join(versions.numeric)}.")
-    return study, versions, Preparation.fit(study.table.features, study.splits.train, impute=True)
+    table = options.load(versions=True)
+    study = Study("lgbm", options, table)
+    return study, Preparation.fit(table.features, study.splits.train, ranked=table.ranked, impute=True)
 
 
 def train_ensemble(
@@ -63,10 +59,10 @@ def train_ensemble(
     winner = winning_run(params) if params else None
     cores = core_budget(options.pop("jobs", None))
     # Workers that are threads share one copy of the table. Further cores go to LightGBM's own threads.
-    study, versions, preparation = prepare(Options(**options, cv=1, jobs=min(cores, MAX_THREADS)))
+    study, preparation = prepare(Options(**options, cv=1, jobs=min(cores, MAX_THREADS)))
     data = describe_data(study)
-    if winner:
-        check_unseen(winner["data"], data, params)
+    if params and winner:
+        check_unseen(params, winner["data"], study)
 
     def params_for(rows: int) -> Params:
         chosen = winner["best_params"] if winner else preset_params(preset or "auto", rows)
@@ -91,10 +87,10 @@ def train_ensemble(
             "lgbm",
             experiments[0].model_files(),
             params=design.shard_params,
-            target=study.table.target,
+            table=study.table,
+            scale=study.scale,
             preparation=experiments[0].preparation,
-            identifiers=study.table.identifiers,
-            ensemble={"vote": vote, "versions": asdict(versions)},
+            vote=vote,
         )
         summary = {
             "kind": "ensemble",

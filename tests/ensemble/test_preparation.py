@@ -7,11 +7,12 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from hpo.data.cells import Dialect
+from hpo.data.column_types import infer_type
 from hpo.ensemble import blocks
 from hpo.ensemble.baselines import baseline_output
 from hpo.ensemble.experiment import deal_shards
 from hpo.ensemble.training import prepare
-from hpo.ensemble.versions import Versions
 from hpo.learners.base import FoldData
 from hpo.study import Options
 
@@ -22,16 +23,18 @@ def prepared(telemetry):
 
 
 def split(*words):
-    return Versions().find_and_split(pd.DataFrame({"v": pd.Categorical(words)}))
+    column = pd.Categorical(pd.array(words, dtype="str"))
+    return pd.DataFrame(infer_type("v", column, Dialect(), asked=None, declared=None, versions=True).features)
 
 
 def test_versions_are_split_before_identifiers_are_looked_for(prepared, telemetry):
-    study, versions, _ = prepared
+    study = prepared[0]
+    versions = {name: one.version for name, one in study.table.types.items() if one.version}
     features = study.table.features
     assert study.table.identifiers == ["Machine"]
     assert "CityIdentifier" in features
-    assert versions.numeric == {"Signature": [True] * 4, "Lab": [True, True, False, False, True, True]}
-    for name, kinds in versions.numeric.items():
+    assert versions == {"Signature": [True] * 4, "Lab": [True, True, False, False, True, True]}
+    for name, kinds in versions.items():
         parts = telemetry[name].str.split(r"[.-]", expand=True)
         for position in range(len(kinds)):
             assert features[f"{name}[{position + 1}]"].astype(str).tolist() == parts[position].tolist()
@@ -48,12 +51,12 @@ def test_other_text_is_not_split(words):
 
 
 def test_medians_and_codes_come_from_training_rows_only(prepared, telemetry):
-    study, _, preparation = prepared
+    study, preparation = prepared
     train, test = study.splits.train, study.splits.test
     assert preparation.medians["CityIdentifier"] == telemetry["CityIdentifier"][train].median()
     changed = telemetry.copy()
     changed.loc[test, ["CityIdentifier", "Screen"]] = 1e9, "unseen"
-    other_study, _, other = prepare(Options(data=changed, target="Infected", cv=1))
+    other_study, other = prepare(Options(data=changed, target="Infected", cv=1))
     assert (other_study.splits.test == test).all()
     assert other == preparation
     matrix = other.transform(other_study.table.features, test)
@@ -71,7 +74,7 @@ def test_shards_divide_the_training_rows_evenly(prepared):
 
 def test_blocks_train_the_same_model_as_the_whole_matrix(prepared, monkeypatch):
     monkeypatch.setattr(blocks, "_BLOCK_CELLS", 1000)
-    study, _, preparation = prepared
+    study, preparation = prepared
     rows = blocks.PreparedRows(study.table.features, preparation, study.splits.train)
     settings = {"objective": "binary", "verbose": -1, "n_jobs": 1, "subsample_for_bin": 500}
     first, second = (
@@ -86,7 +89,7 @@ def test_blocks_train_the_same_model_as_the_whole_matrix(prepared, monkeypatch):
 @pytest.mark.parametrize(("learner", "plain"), [("naive_bayes", GaussianNB), ("linear", LogisticRegression)])
 def test_baselines_in_blocks_are_scikit_learns(prepared, monkeypatch, learner, plain):
     monkeypatch.setattr(blocks, "_BLOCK_CELLS", 1000)
-    study, _, preparation = prepared
+    study, preparation = prepared
     train, test = (
         blocks.PreparedRows(study.table.features, preparation, rows)
         for rows in (study.splits.train, study.splits.test)

@@ -178,6 +178,15 @@ def test_settings_of_a_sweep_are_taken_unless_they_saw_the_test_rows(options, tm
     assert summary["best_params"] == sweep["best_params"]
     with pytest.raises(InputError, match="seen our test rows"):
         hpo.train_ensemble(params=tmp_path / "sweep", seed=1, **options)
+    table, other = (
+        options.pop("data"),
+        {"params": tmp_path / "sweep", "compare": False, "out": tmp_path / "other"},
+    )
+    for changed in (table.sort_values("Screen"), table[::-1].drop(columns="Lab"), table.tail(900)):
+        with pytest.raises(InputError, match="seen our test rows"):
+            hpo.train_ensemble(data=changed, **options | other)
+    fresh = table.assign(CityIdentifier=-np.arange(len(table)) / 8)
+    assert hpo.train_ensemble(data=fresh, **options | other)["best_params"] == sweep["best_params"]
 
 
 def test_several_classes_with_one_too_rare_for_every_shard(options):

@@ -15,6 +15,7 @@ import pytest
 import sklearn
 
 import hpo
+from cagen_py import InputError
 
 HERE = Path(__file__).parent
 FINISHED = ["sweep", "tune", "tune-regression", "compare", "ensemble"]
@@ -59,3 +60,9 @@ def test_an_unfinished_sweep_reports_and_resumes_to_the_released_result(tmp_path
     for key in ("best_params", "validation_score", "test_score", "evaluations"):
         assert summary[key] == expected[key]
     assert_predicts_as_released(folder, "unfinished")
+
+
+def test_a_released_model_is_refused_by_an_older_library(monkeypatch):
+    monkeypatch.setattr("xgboost.__version__", "3.0.5")
+    with pytest.raises(InputError, match=r"saved with xgboost 3\.2\.0"):
+        hpo.predict(HERE / "tune-regression", HERE / "new.csv")

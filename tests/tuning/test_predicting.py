@@ -67,7 +67,7 @@ def test_a_column_that_the_model_cannot_read_is_refused(run, change, message):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"day": "2025-01-01"}, "'day' has 120 cell"), ({"size": ["#DIV/0!", *TABLE["size"][1:]]}, "'#DIV/0!'")],
+    [({"drink": "milk"}, "'drink' has 120 cell"), ({"size": ["#DIV/0!", *TABLE["size"][1:]]}, "'#DIV/0!'")],
 )
 def test_cells_that_count_as_missing_are_reported(run, change, message):
     with pytest.warns(UserWarning, match=message):
@@ -83,5 +83,67 @@ def test_predictions_may_replace_earlier_ones_but_not_the_run_or_the_data(run):
         "all.zip",
         *(run / name for name in ("model.json", "model.skops", "run.sqlite", "trials.csv")),
     ):
-        with pytest.raises(InputError, match="would overwrite"):
+        with pytest.raises(InputError, match="would replace"):
             check_output(run, Path("all.zip/new.csv"), Path(output))
+
+
+def test_a_frame_keeps_its_index_and_may_be_sparse(run):
+    shuffled = TABLE.sample(frac=1, random_state=0).astype({"ratio": pd.SparseDtype(float, 0)})
+    assert hpo.predict(run, shuffled).sort_index().prediction.equals(hpo.predict(run, TABLE).prediction)
+
+
+def test_an_empty_row_gets_a_prediction_and_a_row_of_totals_gets_none(run):
+    header, *rows = TABLE.to_csv(index=False).splitlines()
+    totals = f"Total,{TABLE['size'].sum()},{TABLE.ratio.sum()},,"
+    Path("new.csv").write_text("\n".join([header, rows[0], ",,,,", *rows[1:], totals]), encoding="utf-8")
+    with pytest.warns(UserWarning, match="totals"):
+        found = hpo.predict(run, "new.csv").prediction
+    assert found.drop(1).tolist() == hpo.predict(run, TABLE).prediction.tolist()
+
+
+def test_a_row_is_read_as_in_training_whatever_its_neighbours():
+    prices = 1000 + np.arange(200) * 437 % 9000
+    rows = [f"{price:,};{n % 9},5;{price > 5000}".replace(",", ".", 1) for n, price in enumerate(prices)]
+    Path("data.csv").write_text("\n".join(["price;weight;high", *rows]))
+    hpo.sweep("dt", "data.csv", "high", keep="price", space={"max_depth": [2]}, jobs=1, out="run")
+
+    def first(*lines, **options):
+        Path("new.csv").write_text("\n".join(lines))
+        return hpo.predict("run", "new.csv", **options).prediction[0]
+
+    assert first("price;weight", "9.250;2") == first("price;weight", "9.250;2", "1.100;2,5") == "True"
+    assert first("price,weight", "9250,2") == first("price;weight", "9.250;2", decimal=",") == "True"
+    assert first("price,weight", "9.250,2") == first("price;weight", "9.250;2", decimal=".") == "False"
+    for doubtful in (["price;weight", "9.250;2", "1100;2.5"], ["price\tweight", "9.250\t2"]):
+        with pytest.raises(InputError, match="--decimal"):
+            first(*doubtful)
+
+
+def test_a_code_is_known_when_a_gap_elsewhere_makes_a_float_of_it():
+    frame = pd.DataFrame({"code": ROWS % 3 + 10**10, "x": ROWS / 7, "y": ROWS % 3})
+    hpo.sweep("dt", frame, "y", types={"code": "category"}, space={"max_depth": [2]}, jobs=1, out="run")
+    new = pd.DataFrame({"code": [10**10, 10**10 + 1, 10**10 + 2, None], "x": 1})
+    new.to_csv("new.csv", index=False)
+    for data in (new, "new.csv"):
+        assert hpo.predict("run", data).prediction[:3].tolist() == [0, 1, 2]
+
+
+def test_a_model_of_a_later_library_is_refused_by_name(run, monkeypatch):
+    monkeypatch.setattr("sklearn.__version__", "1.0.2")
+    with pytest.raises(InputError, match=r"saved with sklearn .* the older 1\.0\.2"):
+        hpo.predict(run, TABLE)
+
+
+@pytest.mark.parametrize("damaged", ["model.txt", "model.json", "summary"])
+def test_a_damaged_part_of_a_run_is_named_and_then_rebuilt(damaged):
+    def sweep():
+        return hpo.sweep("lgbm", TABLE, "ratio", space={"n_estimators": [3]}, cv=1, jobs=1, out="run")
+
+    score, expected = sweep()["test_score"], hpo.predict("run", TABLE)
+    path = Path("run", "run.sqlite" if damaged == "summary" else damaged)
+    whole = path.read_bytes()
+    path.write_bytes(whole.replace(b'"test_score"', b'"test_scorf"') if damaged == "summary" else whole[:200])
+    with pytest.raises(InputError, match=damaged):
+        hpo.write_report("run") if damaged == "summary" else hpo.predict("run", TABLE)
+    assert sweep()["test_score"] == score
+    assert hpo.predict("run", TABLE).equals(expected)

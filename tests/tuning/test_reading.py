@@ -163,7 +163,7 @@ def test_rows_without_a_label_are_dropped_and_counted():
         ([f"file{n % 5}" for n in range(30)], False),
     ],
 )
-def test_identifiers_are_judged_by_content_not_name(values, is_identifier):
+def test_identifiers_are_known_by_their_content(values, is_identifier):
     content = text(with_column("id", values))
     assert load(content).identifiers == ["id"] * is_identifier
     assert "id" in load(content, keep=["id"]).features
@@ -221,10 +221,30 @@ def test_the_target_sets_the_task_and_the_positive_class_comes_last(values, opti
         (text(with_column("t", ["1.1", "1.10", "1.2"] * 10)), {"target": "t"}, "both '1.1' and '1.10'"),
         (text(with_column("t", ["01", "1", "2"] * 10)), {"target": "t"}, "both '01' and '1'"),
         (text(with_column("t", ["n\u00e9", "ne\u0301", "x"] * 10)), {"target": "t"}, "holds both"),
-        (text(with_column("day", ["01/02/2024"] * 30)), {"time_column": "day"}, "2024-01-31"),
+        (text(with_column("day", ["01/02/2024"] * 30)), {"time_column": "day"}, "order of day and month"),
     ],
     ids=range(22),
 )
 def test_bad_or_ambiguous_input_names_the_cause(content, options, message):
     with pytest.raises(InputError, match=message):
         load(content, **options)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{5: '"see log'}, {29: '"see log'}, {5: '"see log', 20: '"again'}, {5: '"see log', 20: 'about 5"'}],
+    ids=["open", "near the end", "two", "closed by chance"],
+)
+@pytest.mark.parametrize("block", [128, 1 << 20])
+def test_a_stray_quote_is_refused_with_its_line(changes, block, monkeypatch):
+    monkeypatch.setattr(sources, "_BLOCK_BYTES", block)
+    content = text(with_column("note", [changes.get(row, "ok") for row in range(1, 31)]))
+    with pytest.raises(InputError, match=f"data.csv:{min(changes) + 1}: a quote is left open"):
+        load(content)
+
+
+def test_quoted_cells_may_hold_lines_and_separators_and_follow_a_space():
+    notes = ['"p, q"', '"one, two\nthree"', '"say ""p, q"""'] * 10
+    for separator in (",", ", "):
+        table = load(text(with_column("note", notes), separator))
+        assert table.features.note[:3].tolist() == ["p, q", "one, two\nthree", 'say "p, q"']

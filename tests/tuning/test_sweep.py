@@ -205,7 +205,7 @@ def test_predictions_repeat_identifiers_as_text_and_check_their_input(command, f
     frame[:3].assign(colour="unseen").to_csv("new.csv", index=False)
     header, first, *rest = command("predict", "run", "new.csv")[1].splitlines()
     assert (header, len(rest)) == ("name,prediction,probability_-1,probability_0", 2)
-    assert "would overwrite" in command("predict", "run", "new.csv", "-o", "run/model.json")[2]
+    assert "would replace" in command("predict", "run", "new.csv", "-o", "run/model.json")[2]
     assert first.startswith(("'=cmd(0),-1,", "'=cmd(0),0,"))
     assert "overwrite the data" in command("predict", "run", "new.csv", "-o", "new.csv")[2]
     frame.drop(columns="b").to_csv("new.csv", index=False)

@@ -1,0 +1,91 @@
+"""Telling a column that names its rows from one that describes them. A key can give the label away."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .cells import Column, word_counts
+
+Classes = NDArray[Any] | None  # Each row's; a regression has none.
+
+_LEAST_ROWS = 10
+_TEXT_DISTINCT = 0.8
+_NUMBER_DISTINCT = 0.95  # A key survives a few repeated rows.
+_JOINED_DISTINCT = 0.45  # A counter that restarts in a second file.
+_NEARLY_ALL = 0.9
+_MANY_REPEATS = 20  # That a measurement would show, for their absence to be no accident.
+_EVEN = 0.1  # The furthest that evenly spread numbers stray from a straight line, as a share of their span.
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_KEY_WORDS = {"id", "identifier", "idx", "key", "no", "nr", "num", "number", "pk", "rowid", "serial", "uid"}
+_INDEX_NAME = re.compile(r"(?i)index|column 1|Unnamed: 0|__index_level_\d+__")  # As pandas saves an index.
+
+
+def is_key(name: str, column: Column, classes: Classes) -> bool:
+    """Whether a column is nearly unique text, a counter, or nearly unique whole numbers named as a key."""
+    if isinstance(column, pd.Categorical):
+        filled = np.count_nonzero(column.codes >= 0)
+        least = max(_LEAST_ROWS, _TEXT_DISTINCT * filled)
+        return bool(np.count_nonzero(word_counts(column)) >= least)
+    if (values := _whole_numbers(column)) is None:
+        return False
+    rows, steps, gaps = len(values), np.diff(values), np.diff(np.unique(values))
+    if (distinct := len(gaps) + 1) < _JOINED_DISTINCT * rows:
+        return False
+    if distinct >= _NUMBER_DISTINCT * rows and _is_named_as_key(name):
+        in_its_order = None if classes is None else classes[np.argsort(column, kind="stable")[:rows]]
+        if _is_sorted(steps) or _in_blocks(in_its_order) or _INDEX_NAME.fullmatch(name):
+            return True
+    if (step := np.median(steps)) and (steps == step).mean() > _NEARLY_ALL:
+        return True
+    # A shuffled or sampled counter: measurements that lie so close together would repeat many times.
+    expected = rows / (2 * np.sort(gaps)[: int(_NEARLY_ALL * len(gaps)) + 1].mean())
+    is_dense = expected >= _MANY_REPEATS or (gaps == 1).mean() > _NEARLY_ALL
+    return bool(is_dense and rows - distinct <= max(1, expected / 10))
+
+
+def may_be_key(column: Column, classes: Classes) -> bool:
+    """Whether whole numbers rise or fall evenly down a file that holds one class after another.
+
+    That is a key with gaps, which gives the label away, or else a measurement that settles the label.
+    """
+    if isinstance(column, pd.Categorical) or (values := _whole_numbers(column)) is None:
+        return False
+    if not _is_sorted(np.diff(values)) or not _in_blocks(classes):
+        return False
+    ordered = np.sort(values)
+    line = np.linspace(ordered[0], ordered[-1], len(ordered))
+    return bool(np.abs(ordered - line).max() <= _EVEN * np.ptp(ordered))
+
+
+def _in_blocks(classes: Classes) -> bool:
+    return classes is not None and bool(np.count_nonzero(np.diff(classes)) <= 2 * (int(classes.max()) + 1))
+
+
+def _whole_numbers(column: NDArray[Any]) -> NDArray[np.float64] | None:
+    """Return the filled cells, if they are whole numbers that are spread widely enough to name the rows."""
+    if column.dtype.kind == "f":
+        glance = column[:: len(column) // 1000 + 1]
+        # With no gap to explain it, 1.0 is a measurement.
+        if (glance != np.round(glance))[~np.isnan(glance)].any() or not np.isnan(column).any():
+            return None
+        column = column[np.isfinite(column)]
+    if len(column) < _LEAST_ROWS or float(column.max()) - float(column.min()) + 1 < _JOINED_DISTINCT * len(
+        column
+    ):
+        return None
+    values = column.astype(np.float64)
+    return None if (values != np.round(values)).any() else values
+
+
+def _is_sorted(steps: NDArray[np.float64]) -> bool:
+    return bool(max((steps > 0).mean(), (steps < 0).mean()) >= _NUMBER_DISTINCT)
+
+
+def _is_named_as_key(name: str) -> bool:
+    words = [word.lower() for word in _WORD.findall(name)] or [""]
+    return words[-1] in _KEY_WORDS or words[0] == "id" or bool(_INDEX_NAME.fullmatch(name))
