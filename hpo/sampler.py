@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
+from zlib import crc32
 
 from optuna import Study
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
@@ -15,6 +17,8 @@ from .learners.base import Params
 from .space import Constraint
 from .space_readers import LEVELS, grid_spaces
 
+_lock = threading.Lock()  # Not a sampler's own, as Optuna's users pickle those.
+
 
 class CoveringArraySampler(BaseSampler):
     """Run a covering array's rows first, and leave the later trials to another sampler.
@@ -22,8 +26,9 @@ class CoveringArraySampler(BaseSampler):
     `search_space` maps names to lists of values or SciPy distributions. `then` (by default TPE) also
     samples any parameter that is not in it; the constraints bind the array's rows only.
 
-    Trial n takes row n, so workers that share a study need no coordination. A row whose trial failed, was
-    killed or was given other values by `enqueue_trial` is taken up again after the last row, once.
+    The array's first trial is noted among the study's user attributes, and the nth after it takes row n, so
+    workers that share a study need no other coordination. A row whose trial failed, was killed or was given
+    other values by `enqueue_trial` is taken up again after the last row, once.
     """
 
     def __init__(
@@ -41,24 +46,36 @@ class CoveringArraySampler(BaseSampler):
         ]
         self._then = TPESampler(seed=seed) if then is None else then
         self._assigned: dict[tuple[str, int], Params] = {}
+        self._settled: set[tuple[str, int]] = set()  # By study: the rows that will not be taken up again.
 
     def before_trial(self, study: Study, trial: FrozenTrial) -> None:
         self._then.before_trial(study, trial)
-        row = self.rows[trial.number] if trial.number < len(self.rows) else self._lost_row(study, trial)
-        self._assigned[study.study_name, trial.number] = row
+        with _lock:
+            first, count = self._first_trial(study, trial), len(self.rows)
+            place = trial.number - first  # Below 0 if another worker began at the same moment.
+            row = self.rows[place % count] if place < count else self._lost_row(study, trial, first)
+            self._assigned[study.study_name, trial.number] = row
 
-    def _lost_row(self, study: Study, trial: FrozenTrial) -> Params:
+    def _first_trial(self, study: Study, trial: FrozenTrial) -> int:
+        name = f"first trial of covering array {crc32(repr(self.rows).encode()):08x}"
+        if name not in study.user_attrs:
+            study.set_user_attr(name, trial.number)
+        return int(study.user_attrs[name])
+
+    def _lost_row(self, study: Study, trial: FrozenTrial, first: int) -> Params:
         """Return a row that still has no result, if there is one."""
-        if trial.number >= 2 * len(self.rows):
+        unsettled = [n for n in range(len(self.rows)) if (study.study_name, n) not in self._settled]
+        if not unsettled or "fixed_params" in trial.system_attrs:  # An enqueued trial has its own values.
             return {}
-        trials = study.get_trials(deepcopy=False)
+        trials = study.get_trials(deepcopy=False)[first:]
         # A killed trial stays "running" for ever, so only this sampler's own running trials are believed.
         taken = [self._row(study, one) for one in trials if one.state == TrialState.RUNNING]
-        for row in self.rows:
-            states = [one.state for one in trials if one.params and _agree(row, one.params)]
-            scored = TrialState.COMPLETE in states or TrialState.PRUNED in states
-            if not scored and len(states) < 2 and row not in taken:
-                return row
+        for number in unsettled:
+            if (row := self.rows[number]) not in taken:
+                self._settled.add((study.study_name, number))
+                states = [one.state for one in trials if one.params and _agree(row, one.params)]
+                if len(states) < 2 and not {TrialState.COMPLETE, TrialState.PRUNED} & set(states):
+                    return row
         return {}
 
     def _row(self, study: Study, trial: FrozenTrial) -> Params:

@@ -47,6 +47,24 @@ def test_rows_lost_to_a_kill_a_failure_or_an_enqueued_trial_are_taken_up_again()
     assert set(rows_run(resumed)) >= EVERY_PAIR
 
 
+@pytest.mark.parametrize("earlier", [1, 5, 40])
+def test_every_row_runs_in_a_study_that_already_has_trials(earlier):
+    study = optuna.create_study()
+    study.optimize(lambda trial: trial.suggest_float("other", 0, 1), n_trials=earlier)
+    for _ in range(3):  # As three workers would.
+        study.sampler = hpo.CoveringArraySampler(SPACE)
+        study.optimize(objective, n_trials=3)
+    assert {trial.user_attrs["row"] for trial in study.trials[earlier:]} == EVERY_PAIR
+
+
+def test_every_row_runs_after_many_enqueued_trials():
+    study = new_study()
+    for _ in range(20):
+        study.enqueue_trial({"a": 2})
+    study.optimize(objective, n_trials=29)
+    assert set(rows_run(study)) >= EVERY_PAIR
+
+
 def test_a_value_outside_the_objective_s_range_is_an_error():
     study = optuna.create_study(sampler=hpo.CoveringArraySampler({"a": [50]}))
     with pytest.raises(ValueError, match="a=50"):
