@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self, TypeGuard, TypeVar
@@ -28,7 +28,10 @@ _CACHED_CELLS = 200_000_000
 
 
 def identity(value: Any) -> str:
-    """Return text that is equal only for interchangeable values: `1`, `1.0` and `True` all differ."""
+    """Return text that is equal only for interchangeable values: `1`, `1.0` and `True` all differ.
+
+    Any other object goes by its address, so the text is good only while that object lives.
+    """
     if type(value) in (int, float, str):
         return repr(value)
     if isinstance(value, np.generic):
@@ -75,10 +78,11 @@ class FoldData:
 
     def reuse(self, key: object, build: Callable[[], T]) -> T:
         """Return what `build` made for this key earlier. Threads do not share; old entries make room."""
-        built: dict[str, tuple[T, float]] = vars(self._built)
+        built: dict[str, tuple[T, float, object]] = vars(self._built)
         name, start = identity(key), time.perf_counter()
         self._latest.setup = {name: built[name][1] if name in built else 0.0}
-        built[name] = built.pop(name) if name in built else (build(), time.perf_counter() - start)
+        # The entry keeps its key alive: a later object at the same address would pass for one in it.
+        built[name] = built.pop(name) if name in built else (build(), time.perf_counter() - start, key)
         cells = int(np.prod(getattr(self.train_x, "shape", len(built))))
         if len(built) > min(32, 1 + _CACHED_CELLS // max(1, cells)):
             del built[next(iter(built))]
@@ -131,6 +135,7 @@ class Learner:
 
     size_name: str | None = None  # The parameter that counts trees, if smaller models are prefixes.
     rate_name: str | None = None  # A booster's learning rate.
+    shares = False  # Whether its fits share a fold's data, and so never write to it.
     runs_in_threads = False  # Whether a fit spends nearly all its time outside Python's global lock.
 
     def __init__(self, estimator: Any) -> None:
@@ -179,6 +184,7 @@ class Builtin(Learner):
 
     library: ClassVar[str]
     suffix: ClassVar[str]
+    shares = True
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
@@ -197,6 +203,9 @@ class Builtin(Learner):
 
     def names(self) -> Collection[str]:
         return self.defaults
+
+    def check_size(self, values: Mapping[str, Sequence[Any]], rows: int, classes: int) -> None:
+        """Refuse a table on which models with these values of their parameters would exhaust the memory."""
 
     def obstacle(self, params: Params) -> str | None:
         """Return the name of a setting that only the estimator's own `fit` can honour, if there is one."""

@@ -9,6 +9,7 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 from lightgbm.basic import _ConfigAliases
+from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 
 from cagen_py import InputError
@@ -57,6 +58,11 @@ def _spellings() -> dict[str, str]:
     return spellings
 
 
+def _as_table(x: Any) -> Any:
+    """Convert what LightGBM's estimators convert: all but data frames."""
+    return x if hasattr(x, "columns") else check_array(x, accept_sparse=True, ensure_all_finite=False)
+
+
 class _Dataset(lightgbm.Dataset):
     """Binning a Sequence would drop `n_jobs` and reset LightGBM's thread count.
 
@@ -71,7 +77,7 @@ class _Predictions(Predictions):
     booster: lightgbm.Booster
 
     def decision_function(self, x: Any) -> Any:
-        return self.booster.predict(x, raw_score=True, num_threads=self.booster.params["n_jobs"])
+        return self.booster.predict(_as_table(x), raw_score=True, num_threads=self.booster.params["n_jobs"])
 
 
 class _Training(Training):
@@ -79,6 +85,8 @@ class _Training(Training):
         self.data, self.rounds = data, 0
         params = dict(params)
         class_weight = params.pop("class_weight")
+        # The running predictions of rf count trees that could not split otherwise than its model does.
+        self.only_adds = str(params["boosting_type"]).lower() in ("gbdt", "gbrt", "goss")
         binning = {name: value for name, value in params.items() if name not in _AFTER_BINNING}
         if params.get("feature_pre_filter") is False:  # Otherwise it decides which columns are kept.
             del binning["min_child_samples"]
@@ -90,9 +98,9 @@ class _Training(Training):
         data, weight = self.data, self.data.fit_params.get("sample_weight")
         if class_weight is not None:
             weight = compute_sample_weight(class_weight, data.train_y) * (1 if weight is None else weight)
-        train = _Dataset(data.train_x, data.encoded(data.train_y), weight=weight, params=params)
+        train = _Dataset(_as_table(data.train_x), data.encoded(data.train_y), weight=weight, params=params)
         train.construct()
-        valid = _Dataset(data.valid_x, np.zeros(len(data.valid_y)), reference=train, params=params)
+        valid = _Dataset(_as_table(data.valid_x), np.zeros(len(data.valid_y)), reference=train, params=params)
         return train, valid.construct()
 
     def grow(self, size: int) -> None:
@@ -102,13 +110,13 @@ class _Training(Training):
             self.rounds += 1
 
     def _output(self, x: Any) -> Output:
-        if x is self.data.valid_x:
+        if x is self.data.valid_x and self.only_adds:
             # The booster keeps its validation predictions up to date, and shows them only to a metric.
             shown: list[Any] = []
             self.booster.eval_valid(lambda output, _: shown.append(output.copy()) or [])  # type: ignore
             output = shown[0]
         else:
-            output = self.booster.predict(x, num_threads=self.booster.params["n_jobs"])
+            output = self.booster.predict(_as_table(x), num_threads=self.booster.params["n_jobs"])
         return both_classes(output, self.data.classes is not None)
 
     def model(self) -> Predictions:

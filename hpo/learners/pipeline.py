@@ -32,6 +32,14 @@ def _divide(params: Params, prefix: str) -> tuple[Params, Params]:
     return earlier, {name.removeprefix(prefix): params[name] for name in params if name not in earlier}
 
 
+def _transform(steps: Any, x: Any) -> Any:
+    """Do what `Pipeline.predict` does. `Pipeline.transform` would refuse a last step that learns nothing."""
+    for _, step in steps.steps:
+        if step is not None and step != "passthrough":
+            x = step.transform(x)
+    return x
+
+
 class _Training(Training):
     def __init__(self, inner: Training, steps: Any, data: FoldData) -> None:
         self.inner, self.steps, self.data = inner, steps, data
@@ -43,7 +51,7 @@ class _Training(Training):
         @wraps(method)
         def predict(x: Any) -> Output:
             known = x is self.data.valid_x
-            return method(self.inner.data.valid_x if known else self.steps.transform(deepcopy(x)))
+            return method(self.inner.data.valid_x if known else _transform(self.steps, deepcopy(x)))
 
         return predict
 
@@ -56,6 +64,8 @@ class _Training(Training):
 
 
 class _Pipeline(Learner):
+    shares = True
+
     def __init__(self, pipeline: Any, inner: Builtin, prefix: str) -> None:
         super().__init__(pipeline)
         self.inner, self.prefix = inner, prefix
@@ -85,7 +95,7 @@ class _Pipeline(Learner):
             train_x, valid_x = deepcopy((data.train_x, data.valid_x))  # A step may work in place.
             train_x = steps.fit_transform(train_x, data.train_y)
             return steps, FoldData(
-                train_x, data.train_y, steps.transform(valid_x), data.valid_y, data.classes
+                train_x, data.train_y, _transform(steps, valid_x), data.valid_y, data.classes
             )
 
         steps, transformed = data.reuse(earlier, transform)

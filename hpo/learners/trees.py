@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from .base import SIZE, Builtin, FoldData, Output, Params, Plan, Predictions, Pr
 from .experience import Regrets, forest_regrets
 
 _TREES_PER_STEP = 100
+_MANY_CLASSES, _MOST_BYTES = 100, 2e9
 _TREE_TYPE = "sklearn.tree._tree.Tree"
 
 
@@ -185,6 +186,17 @@ class Forest(Tree):
 
     def regrets(self, shape: tuple[int, int]) -> Regrets:
         return forest_regrets(shape[1])
+
+    def check_size(self, values: Mapping[str, Sequence[Any]], rows: int, classes: int) -> None:
+        # Each node holds a float for every class, and with many classes there is about a node for each row.
+        trees = max(filter(is_count, values.get(SIZE, ())), default=self.default(SIZE))
+        leaf = min(filter(is_count, values.get("min_samples_leaf", ())), default=1)
+        size = 8 * classes * rows * max(trees / leaf, self.default(SIZE))  # The untuned one is grown too.
+        if classes > _MANY_CLASSES and size > _MOST_BYTES:
+            raise InputError(
+                f"a forest for {classes:,} classes and {rows:,} rows would take about {size / 1e9:,.0f} GB; "
+                "use dt, fewer classes or, if the target is a quantity, --task regression"
+            )
 
     def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
         limit = {} if threads is None else {"n_jobs": threads}

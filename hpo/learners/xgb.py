@@ -58,10 +58,13 @@ def _is_binned(params: Params) -> bool:
 
 class _Training(Training):
     def __init__(self, params: Params, data: FoldData) -> None:
-        self.data, self.rounds = data, 0
+        self.data, self.rounds, self.is_dart = data, 0, params["booster"] == "dart"
         self.options = {name: params[name] for name in _FOR_THE_MATRIX[:2]} | {"nthread": params["n_jobs"]}
         key = [_is_binned(params), *(params[name] for name in _FOR_THE_MATRIX)]
-        self.train, self.valid = data.reuse(key, lambda: self._bin(params))
+        if params["tree_method"] == "approx":  # It leaves its first sketch in the matrix, for the next fit.
+            self.train, self.valid = self._bin(params)
+        else:
+            self.train, self.valid = data.reuse(key, lambda: self._bin(params))
         given = {name: value for name, value in params.items() if value is not None and name not in _UNUSED}
         self.booster = xgboost.Booster(given, [self.train, self.valid])
 
@@ -86,11 +89,13 @@ class _Training(Training):
             self.rounds += 1
 
     def _output(self, x: Any) -> Output:
-        # The booster remembers its predictions for `valid`, and only adds the new trees.
-        matrix = self.valid if x is self.data.valid_x else xgboost.DMatrix(x, **self.options)
-        return both_classes(
-            self.booster.predict(matrix, validate_features=False), self.data.classes is not None
-        )
+        if self.is_dart:  # As the estimator predicts. From a matrix, dart's sums are rounded otherwise.
+            output = self.booster.inplace_predict(x, missing=self.options["missing"], validate_features=False)
+        else:
+            # The booster remembers its predictions for `valid`, and only adds the new trees.
+            matrix = self.valid if x is self.data.valid_x else xgboost.DMatrix(x, **self.options)
+            output = self.booster.predict(matrix, validate_features=False)
+        return both_classes(output, self.data.classes is not None)
 
     def model(self) -> Predictions:
         return Predictions(self._output, self.data.classes)
