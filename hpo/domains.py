@@ -11,6 +11,8 @@ import numpy as np
 
 from cagen_py import InputError, suggestion
 
+from .learners.base import identity
+
 KINDS = ("range", "log_range", "choice", "uniform", "log_uniform")
 
 
@@ -21,6 +23,10 @@ def is_number(value: object) -> bool:
 class Domain:
     def at(self, place: float) -> Any:
         """Return the value at a place from 0 to 1. A uniformly random place is a draw."""
+        raise NotImplementedError
+
+    def __contains__(self, value: Any) -> bool:
+        """Whether a value is one of these, and of their type: to a forest, `1` and `1.0` differ."""
         raise NotImplementedError
 
     def cut(self, count: int) -> list[Domain]:
@@ -44,6 +50,11 @@ class Choice(Domain):
 
     def at(self, place: float) -> Any:
         return self.values[min(int(place * len(self.values)), len(self.values) - 1)]
+
+    def __contains__(self, value: Any) -> bool:
+        if isinstance(self.values, range):
+            return type(value) is int and value in self.values
+        return identity(value) in map(identity, self.values)
 
     def cut(self, count: int) -> list[Domain]:
         count = min(count, len(self.values))
@@ -72,6 +83,9 @@ class Interval(Domain):
         step = (value * math.log(high / low) if self.log else high - low) / 1000
         return float(min(max(round(value, 1 - math.floor(math.log10(step or 1))), low), high))
 
+    def __contains__(self, value: Any) -> bool:
+        return type(value) is (int if self.whole else float) and bool(self.low <= value <= self.high)
+
     def cut(self, count: int) -> list[Domain]:
         if not self.whole:
             return super().cut(count)
@@ -90,6 +104,13 @@ class Distribution(Domain):
         value = self.frozen.ppf(min(max(place, 1e-6), 1 - 1e-6))
         return int(value) if hasattr(self.frozen, "pmf") else float(value)
 
+    def __contains__(self, value: Any) -> bool:
+        return (
+            type(value) is type(self.at(0.5))
+            and bool(self.at(0) <= value <= self.at(1))
+            and (not hasattr(self.frozen, "pmf") or bool(self.frozen.pmf(value) > 0))
+        )
+
 
 @dataclass(frozen=True)
 class _Slice(Domain):
@@ -99,6 +120,9 @@ class _Slice(Domain):
 
     def at(self, place: float) -> Any:
         return self.whole.at(self.start + (self.end - self.start) * place)
+
+    def __contains__(self, value: Any) -> bool:
+        return value in self.whole and bool(self.at(0) <= value <= self.at(1))
 
 
 def parse_domain(spec: dict[str, Any], where: str) -> Domain:

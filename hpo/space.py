@@ -34,11 +34,17 @@ class Parameter:
     levels: Sequence[Domain]
     labels: Sequence[Any]  # What an array file or a seed row calls each level.
     is_whole: bool = False  # Given as one range or distribution, so the levels are ours to choose.
+    as_listed: Sequence[int] = ()  # The level of each value of a list, in which one may come twice.
 
     @classmethod
     def listed(cls, name: str, values: Iterable[Any]) -> Parameter:
-        distinct = list({identity(value): value for value in values}.values())
-        return cls(name, [Choice([value]) for value in distinct], distinct)
+        values = list(values)
+        distinct = {identity(value): value for value in values}
+        level = {key: number for number, key in enumerate(distinct)}
+        as_listed = [level[identity(value)] for value in values]
+        return cls(
+            name, [Choice([one]) for one in distinct.values()], [*distinct.values()], as_listed=as_listed
+        )
 
     @classmethod
     def cut(cls, name: str, whole: Domain, count: int) -> Parameter:
@@ -135,20 +141,27 @@ class Space:
     def allows(self, params: Params) -> bool:
         return all(rule.holds(params) for rule in self._rules)
 
+    def spans(self, params: Params) -> bool:
+        """Whether each parameter has a value from one of its levels, whatever the constraints say."""
+        return all(any(params.get(one.name) in level for level in one.levels) for one in self.parameters)
+
     def array(self, strength: int, seed: int, algorithm: str = "auto") -> Rows:
         """Return a covering array. A strength above the number of parameters means the full grid."""
         if not self.parameters or strength >= len(self.parameters):
             return self.grid()
         return np.asarray(cagen_py.generate(self.model, strength, seed=seed, algorithm=algorithm).indices)
 
-    def grid(self) -> Rows:
-        if self.grid_size > MAX_CANDIDATES:
-            raise InputError(
-                f"the full grid has {self.grid_size:,} rows, above the limit of {MAX_CANDIDATES:,}"
-            )
+    def grid(self, repeats: bool = False) -> Rows:
+        """Return every allowed row. With `repeats`, a value comes as often as its list has it."""
+        columns = [(one.as_listed if repeats else ()) or range(len(one.levels)) for one in self.parameters]
+        if (size := math.prod(map(len, columns))) > MAX_CANDIDATES:
+            raise InputError(f"the full grid has {size:,} rows, above the limit of {MAX_CANDIDATES:,}")
         if not self.parameters:
             return np.zeros((1, 0), dtype=np.int32)
-        rows = np.indices(self.model.levels, dtype=np.int32).reshape(len(self.names), -1).T
+        places = np.indices([*map(len, columns)], dtype=np.int32).reshape(len(columns), -1)
+        rows: Rows = np.column_stack(
+            [np.array(one, np.int32)[at] for one, at in zip(columns, places, strict=True)]
+        )
         return rows[self.model.allows(rows)] if self.constraints else rows
 
     def read_array(self, path: str | os.PathLike[str], seed: int, cells: str = "auto") -> Rows:

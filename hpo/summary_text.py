@@ -60,7 +60,8 @@ def describe_table(summary: Mapping[str, Any]) -> str:
 def header_lines(summary: Mapping[str, Any]) -> Iterator[str]:
     yield describe_table(summary)
     if summary["kind"] == "tune":
-        plan = f"The defaults, {summary['rows']:,} array rows, then guided rounds"
+        plan = "The defaults, " if summary.get("defaults", True) else ""
+        plan += f"{summary['rows']:,} array rows, then guided rounds"
         plan += f" ({summary['stopped']:,} stopped early)"
     else:
         plan = f"{summary['rows']:,} rows at strength {summary['strength']} (full grid: {summary['grid_size']:,})"

@@ -48,13 +48,14 @@ def tune(
     check_names(study, searched)
     settings = {"budget": budget, "time": seconds, "space": space_digest(searched)}
     with study.open("tune", settings) as evaluator:
-        search = tuning_search(study, searched, evaluator, budget)
+        search = tuning_search(study, searched, evaluator, budget, any_defaults=space is None)
         finished = evaluator.store and evaluator.store.get("summary")
         trials = search.run(0 if finished else seconds)
         for text in search.notes():
             study.note(text)
         details = {
             "strategy": search.strategy,
+            "defaults": any(trial.race["kind"] == "default" for trial in trials),
             "rows": sum(trial.race["kind"] == "array" for trial in trials),
             "stopped": sum(trial.state == "stopped" for trial in trials),
         }
@@ -69,12 +70,15 @@ def default_budget(space: Space) -> int:
 
 
 def check_names(study: Study, space: Space) -> None:
-    """Refuse a misspelt name or an unusable value before a folder is made."""
-    for parameter in space.parameters:
-        probes = [value for level in parameter.levels for value in level.probes(3)]
-        spelled = {name for value in probes for name in study.spell({parameter.name: value})}
-        if SIZE in spelled - {parameter.name}:
-            raise InputError(f"in the space, call {parameter.name!r} by its other name, {SIZE!r}")
+    """Refuse a misspelt name, an unusable value or an oversized model before a folder is made."""
+    values = {
+        one.name: [value for level in one.levels for value in level.probes(3)] for one in space.parameters
+    }
+    study.learner.check_size(values, len(study.splits.train), study.classes)
+    for given, probes in values.items():
+        spelled = {name for value in probes for name in study.spell({given: value})}
+        if SIZE in spelled - {given}:
+            raise InputError(f"in the space, call {given!r} by its other name, {SIZE!r}")
 
 
 def space_digest(space: Space) -> str:
@@ -98,7 +102,16 @@ def tuning_search(
     budget: int | None,
     seed: int | None = None,
     strategy: str = "tune",
+    any_defaults: bool = False,
 ) -> Search:
     """Return a study's search, ready to run. Several may share an evaluator, each under its own `strategy`."""
     seed = study.options.seed if seed is None else seed
-    return Search(space, evaluator, spell=study.spell, budget=budget, seed=seed, strategy=strategy)
+    return Search(
+        space,
+        evaluator,
+        spell=study.spell,
+        budget=budget,
+        seed=seed,
+        strategy=strategy,
+        any_defaults=any_defaults,
+    )

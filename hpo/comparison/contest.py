@@ -88,6 +88,9 @@ class Contest:
 
     def _is_done(self, strategy: Strategy, run: int) -> bool:
         if strategy.kind == "tune":
+            best = self._winner(strategy, run)
+            if best and best.race["kind"] == "default" and not self.tuned_space.spans(best.params):
+                return False  # The first release let them win from outside the space.
             return "seconds" in (self.store.get(stored_name(strategy.name, run)) or {})
         return len(self.trials(strategy, run)) == strategy.tried
 

@@ -29,7 +29,7 @@ class Choices:
         budget: int | None,
         seed: int,
         spell: Callable[[Params], Params],
-        with_defaults: bool,
+        any_defaults: bool,
         taken: Collection[str],
     ) -> None:
         learner = evaluator.problem.learner
@@ -54,18 +54,21 @@ class Choices:
         array = sorted(
             filter(None, (self._start("array", row.params, 0) for row in rows)), key=self._priority
         )
-        default = entries.enter_defaults() if with_defaults else None
-        self.defaults_forbidden = with_defaults and default is None
+        default = entries.enter_defaults(any_defaults)
         opening: dict[str, Start] = {}
         for start in filter(None, [default, self._first_guess(), *array]):
             if start.key not in self._keys:
                 opening.setdefault(start.key, start)
         self.opening = list(opening.values())
+        self._unopened = iter(self.opening)
 
-    def next(self, seen: Sequence[Trial]) -> Start | None:
-        """Choose the next trial in the light of those seen, or return None if nothing is left to try."""
-        number = len(self.kinds)
-        start = self.opening[number] if number < len(self.opening) else self._guided(number, seen)
+    def next(self, seen: Sequence[Trial], ended: Collection[str]) -> Start | None:
+        """Choose the next trial in the light of those seen, or return None if nothing is left to try.
+
+        `ended` has the keys of all trials so far: a resumed run may hold some that come later.
+        """
+        start = next((one for one in self._unopened if one.key not in ended), None)
+        start = start or self._guided(len(self.kinds), seen)
         if start:
             self._remember(start.kind, self.planner.locate(start.params), start.key, start.params)
         return start

@@ -46,14 +46,16 @@ class Entries:
             nearest = {axes[name].values[axes[name].locate(step)] for step in _LADDER}
             self.sizes = sorted(nearest | {self.sizes[-1]})
         self.defaults: Start | None = None
+        self.defaults_forbidden = False
 
-    def enter_defaults(self) -> Start | None:
-        """Return the library's defaults, unless the constraints forbid them."""
+    def enter_defaults(self, anywhere: bool) -> Start | None:
+        """Return the library's defaults if they lie in the space, or may lie `anywhere` that is not forbidden."""
         params = {name: self.learner.default(name) for name in self.space.names}
         # A default such as None may not be a value that the constraints can speak of.
         with suppress(InputError, TypeError):
-            if not self.space.allows(params):
-                return None
+            self.defaults_forbidden = not self.space.allows(params)
+        if self.defaults_forbidden or not (anywhere or self.space.spans(params)):
+            return None
         known = self.learner.estimator.get_params()
         self.defaults = self._start(
             "default", {k: v for k, v in params.items() if v is not None or k in known}, []

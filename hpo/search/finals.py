@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..domains import is_number
 from ..evaluator import Evaluator
 from ..trials import Candidate, Trial
 from ..workers import Died
@@ -62,7 +63,10 @@ class Finals:
             worth = self._planner.worth(evidence, evidence.points[sorted({*rivals} - {*waiting})])
             best = trials[max(waiting, key=lambda n: worth[n])]
             self._chosen.add(best.number)
-            self._start(best, self._entries.start("final", self._planner.params_at(best.race["point"])))
+            # The point has the space's own spelling of each word, but only the nearest to a drawn number.
+            numbers = {name: value for name, value in best.params.items() if is_number(value)}
+            params = self._planner.params_at(best.race["point"]) | numbers
+            self._start(best, self._entries.start("final", params))
 
     def _start(self, trial: Trial, start: Start | None) -> None:
         if (

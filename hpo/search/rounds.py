@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from ..evaluator import Evaluator
 from ..learners.base import Params
 from ..space import Space
-from ..trials import Candidate, Outcome, Trial
+from ..trials import Candidate, Outcome, Trial, best_trial
 from ..workers import Died
 from .choices import Choices
 from .entries import Start
@@ -39,23 +39,47 @@ class Search:
         seed: int,
         spell: Callable[[Params], Params] = dict,
         strategy: str = "tune",
-        with_defaults: bool = True,
+        any_defaults: bool = False,
         taken: Collection[str] = (),
     ) -> None:
-        """`taken` names the candidates that an earlier search over a related space has already tried."""
+        """`taken` names the candidates that an earlier search over a related space has already tried.
+
+        The library's defaults are a candidate if they lie in the space or, with `any_defaults`, even if not.
+        """
         self.evaluator, self.budget, self.strategy = evaluator, budget, strategy
-        self._choices = choices = Choices(space, evaluator, budget, seed, spell, with_defaults, taken)
+        self._choices = choices = Choices(space, evaluator, budget, seed, spell, any_defaults, taken)
         self._finals = Finals(evaluator, choices.entries, choices.planner)
         self._learner = evaluator.problem.learner
         self._running: dict[int, Start] = {}
         self._exhausted = False
+        self._disqualify_defaults()
+        self._stored = {trial.race["key"] for trial in self._trials()}
+
+    def _disqualify_defaults(self) -> None:
+        """A run of the first release may hold defaults from outside the space. They must not win."""
+        evaluator, trials = self.evaluator, self._trials()
+        if not trials or trials[0].race["kind"] != "default" or self._choices.entries.defaults:
+            return
+        default, *others = trials
+        if default.state == "complete":
+            if evaluator.store and evaluator.store.get("summary") and best_trial(trials) is not default:
+                return
+            if evaluator.store:
+                evaluator.store.put("summary", None)
+            evaluator.record([replace(default, state="stopped")])
+        elif any(trial.state == "complete" for trial in others):
+            return
+        for trial in others:  # Those that fell behind the defaults race again.
+            if trial.state == "stopped":
+                del evaluator.trials[self.strategy, trial.number]
 
     def notes(self) -> list[str]:
         """Return what a user should know about how the search went."""
         choices, opening = self._choices, len(self._choices.opening)
+        forbidden = choices.entries.defaults_forbidden
         short = len(self._trials()) < opening
         notes = {
-            "The constraints forbid the library's defaults, so they were no candidate.": choices.defaults_forbidden,
+            "The constraints forbid the library's defaults, so they were no candidate.": forbidden,
             "Neighbouring levels were merged to fit the array into the budget.": choices.merged and not short,
             f"The search ended before the array did, which takes a budget of {opening}.": short,
             "The search ended early: it found no untried candidate in the space.": self._exhausted,
@@ -111,12 +135,14 @@ class Search:
         if stored := trials.get((self.strategy, number)):
             self._choices.recall(stored)
             return True
-        if (start := self._choices.next(seen)) is None:
+        if (start := self._choices.next(seen, self._stored)) is None:
             self._exhausted = True
             return False
         self._running[number] = start
         # A trial with a brisk rate and few trees is not held to the slow ones' scores.
         rivals = [trial for trial in seen if start.kind == "slow" or trial.race["kind"] != "slow"]
+        if not self._choices.entries.defaults:  # Nor is any held to defaults that cannot win.
+            rivals = [trial for trial in rivals if trial.race["kind"] != "default"]
         self.evaluator.workers.submit(
             number, scout if self._learner.is_forest else race, start.entry, bars(rivals)
         )

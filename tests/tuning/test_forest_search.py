@@ -55,11 +55,16 @@ def test_a_forest_stops_growing_only_when_its_metric_could_not_show_the_gain(met
     assert result.outcomes[0].score == problem.scorer.of(data.valid_y, plain.predict_proba(data.valid_x))
 
 
-def test_only_the_defaults_and_the_leaders_are_grown_and_an_interruption_changes_nothing():
+def test_the_defaults_are_grown_if_they_lie_in_the_space():
+    tune(space={"n_estimators": [20, 100], "min_samples_leaf": [1, 3]})
+    default = hpo.read_run("run").trials[0]
+    assert (default.state, default.params) == ("complete", {"n_estimators": 100, "min_samples_leaf": 1})
+
+
+def test_only_the_leaders_are_grown_and_an_interruption_changes_nothing():
     tune()
-    default, *others = hpo.read_run("run").trials
-    assert (default.state, default.params["n_estimators"]) == ("complete", 100)
-    assert [len(trial.outcomes) for trial in others if trial.state == "complete"] == [2, 2]
+    trials = hpo.read_run("run").trials
+    assert [len(trial.outcomes) for trial in trials if trial.state == "complete"] == [2, 2]
 
     for moment in ("tune: 7 trials", "tune: 15 trials"):
 
@@ -76,7 +81,7 @@ def test_only_the_defaults_and_the_leaders_are_grown_and_an_interruption_changes
 def test_guided_trials_do_not_repeat_a_number_of_features():
     columns = len(tune(budget=13)["data"]["features"])
     tried = set()
-    for trial in hpo.read_run("run").trials[1:]:
+    for trial in hpo.read_run("run").trials:
         model = max(1, int(trial.params["max_features"] * columns)), trial.params["min_samples_leaf"]
         assert trial.race["kind"] == "array" or model not in tried
         tried.add(model)

@@ -57,13 +57,10 @@ def test_rounds_close_in_on_the_optimum_far_beyond_chance():
         assert len(search.cv_results_["params"]) == 40
 
 
-def test_it_starts_with_the_defaults_and_every_pair_and_never_repeats_or_breaks_a_constraint():
+def test_it_starts_with_every_pair_and_never_repeats_or_breaks_a_constraint():
     grid = {"x": [0.1, 0.5, 0.9], "rate": [0.001, 0.01, 0.1], "kind": ["a", "b"], "idle": [0, 1]}
     options = {"constraints": ["x < 0.9 or rate > 0.001"], "cv": ONE_SPLIT}
-    default, *rows = (
-        hpo.CoveringArraySearchCV(Bowl(), grid, budget=99, **options).fit(X, Y).cv_results_["params"]
-    )
-    assert default == Bowl().get_params()
+    rows = hpo.CoveringArraySearchCV(Bowl(), grid, budget=99, **options).fit(X, Y).cv_results_["params"]
     for a, b in itertools.combinations(grid, 2):
         pairs = set(itertools.product(grid[a], grid[b])) - {(0.9, 0.001)}
         assert {(row[a], row[b]) for row in rows[:11]} == pairs
@@ -73,7 +70,7 @@ def test_it_starts_with_the_defaults_and_every_pair_and_never_repeats_or_breaks_
 def test_grids_share_the_budget_and_a_small_one_merges_levels():
     grids = [{"x": np.linspace(0, 1, 30), "rate": np.geomspace(1e-4, 1, 30)}, {"idle": [1, 2]}, {}]
     rows = hpo.CoveringArraySearchCV(Bowl(), grids, budget=45, cv=ONE_SPLIT).fit(X, Y).cv_results_["params"]
-    assert len({(row["x"] > 0.5, row["rate"] > 0.01) for row in rows[1:10]}) == 4
+    assert len({(row["x"] > 0.5, row["rate"] > 0.01) for row in rows[:9]}) == 4
     assert len(rows) <= 45
 
 
@@ -99,7 +96,7 @@ def test_a_raced_winner_scores_the_same_when_fitted_plainly(estimator, grid, fra
     )
     plain = cross_val_score(clone(estimator).set_params(**search.best_params_), x, frame.y, **options)
     assert search.best_score_ == plain.mean()
-    assert all(row["n_estimators"] in sizes for row in search.cv_results_["params"][1:])
+    assert all(row["n_estimators"] in sizes for row in search.cv_results_["params"])
     stopped = search.cv_results_["stopped"]
     assert stopped[np.isnan(search.cv_results_["split1_test_score"])].all()
     assert stopped.any()
@@ -179,7 +176,7 @@ def test_the_wide_spaces_suit_a_regression(model):
         (PAPER["dt"], 17),
         ({"max_depth": list(range(1, 43)), "min_samples_leaf": list(range(1, 43))}, 60),
         ({"max_depth": {"range": [1, 40]}, "min_samples_leaf": [1, 2, 3]}, 60),
-        ({"max_depth": [1, 2, 3], "min_samples_leaf": [1, 2, 3]}, 10),
+        ({"max_depth": [1, 2, 3], "min_samples_leaf": [1, 2, 3]}, 9),
     ],
 )
 def test_the_default_budget_shrinks_with_a_grid_of_listed_levels(space, budget):
