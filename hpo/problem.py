@@ -44,12 +44,19 @@ class Problem:
     def fold(self, number: int) -> FoldData:
         """Return a fold's data, which each worker process prepares once."""
         # An unknown estimator may write to its input, and many large folds would not fit in memory.
-        if type(self.learner) is Learner or (len(self.folds) - 1) * math.prod(self.folds.shape) > _KEPT_CELLS:
+        if not self.learner.shares or (len(self.folds) - 1) * math.prod(self.folds.shape) > _KEPT_CELLS:
             return self.folds.load(number)
         with _lock:
             if number not in self._loaded:
                 self._loaded[number] = self.folds.load(number)
             return self._loaded[number]
+
+
+class PartlyScored(Exception):
+    """A scorer's failure to give the score that ranks, raised from its cause. It has the other scores."""
+
+    def __init__(self, scores: dict[str, float]) -> None:
+        self.scores = scores
 
 
 def describe(error: BaseException) -> str:
@@ -88,7 +95,10 @@ class Fit:
             if self.problem.raise_errors:
                 raise
             self.training = None
-            return Outcome({}, self.seconds + time.perf_counter() - start, error=describe(error))
+            scores, cause = (
+                (error.scores, error.__cause__) if isinstance(error, PartlyScored) else ({}, error)
+            )
+            return Outcome(scores, self.seconds + time.perf_counter() - start, error=describe(cause or error))
         self.seconds += trained - start
         name, score = next(iter(scores.items()))
         problem = None if math.isfinite(score) else f"the {name} is {score}"

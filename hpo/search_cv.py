@@ -11,6 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 import sklearn
+from joblib import effective_n_jobs
+from joblib.parallel import LokyBackend, get_active_backend
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
@@ -27,12 +29,25 @@ from .learners import learner_for
 from .learners.base import Learner, Params, is_count
 from .problem import Problem
 from .search.rounds import SEARCH_LEVELS, Search
-from .search_inputs import SINGLE, ArrayFolds, Scorers, named_scorers, needs_only_predictions, takes_weights
-from .search_results import cv_results
+from .search_callbacks import ReportingLearner, Tasks, has_callbacks, reported_fit
+from .search_inputs import (
+    SINGLE,
+    TRAIN,
+    ArrayFolds,
+    Scorers,
+    named_scorers,
+    needs_only_predictions,
+    takes_weights,
+)
+from .search_results import cv_results, has_score
 from .space import Constraint, Space
 from .space_readers import LEVELS, grid_spaces
-from .trials import Trial, best_trial
-from .workers import Workers, core_budget, start_workers
+from .trials import Candidate, Trial, best_trial
+from .workers import Batches, Threads, Workers, core_budget, start_workers
+
+
+def _has_usual_backend() -> bool:
+    return isinstance(get_active_backend()[0], LokyBackend)
 
 
 class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
@@ -98,22 +113,25 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
         spaces = grid_spaces(self.param_grid, self.constraints, self._levels())
         X, y = indexable(X, y)
         problem, folds = self._problem(spaces, X, y, params)
-        with self._workers(problem) as workers:
-            evaluator = Evaluator(problem, workers, progress=print if self.verbose > 1 else None)
-            self._trials = self._search(spaces, evaluator)
-        trials = [trial for found in self._trials for trial in found]
-        if self.verbose:
-            print(f"{len(trials)} candidates on {len(folds)} folds took {evaluator.fits} fits")
-        self._keep_results(trials, len(folds))
-        self.n_fits_ = evaluator.fits
-        if self.refit:
-            self.best_estimator_ = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
-            start = time.perf_counter()
-            self.best_estimator_.fit(X, *(() if y is None else (y,)), **folds.fit_params)
-            self.refit_time_ = time.perf_counter() - start
-            if hasattr(self.best_estimator_, "feature_names_in_"):
-                self.feature_names_in_ = self.best_estimator_.feature_names_in_
+        with reported_fit(self, X, y, params) as tasks:
+            evaluator = self._search(spaces, problem, tasks)
+            trials = [trial for found in self._trials for trial in found]
+            if self.verbose:
+                print(f"{len(trials)} candidates on {len(folds)} folds took {evaluator.fits} fits")
+            self._keep_results(trials, len(folds))
+            self.n_fits_ = evaluator.fits
+            if self.refit:
+                self._refit(folds, tasks)
         return self
+
+    def _refit(self, folds: ArrayFolds, tasks: Tasks) -> None:
+        best = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
+        with tasks.fitting("refit-with-best-params", best, folds.x, folds.y, folds.fit_params):
+            start = time.perf_counter()
+            best.fit(folds.x, *(() if folds.y is None else (folds.y,)), **folds.fit_params)
+            self.best_estimator_, self.refit_time_ = best, time.perf_counter() - start
+            if hasattr(best, "feature_names_in_"):
+                self.feature_names_in_ = best.feature_names_in_
 
     def _problem(self, spaces: Sequence[Space], x: Any, y: Any, params: Params) -> tuple[Problem, ArrayFolds]:
         scorers = named_scorers(self.estimator, self.scoring)
@@ -137,6 +155,7 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
             first = {parameter.name: parameter.levels[0].at(0) for parameter in space.parameters}
             clone(self.estimator).set_params(**clone(first, safe=False))
         shares = folds.has_plain_target() and all(map(needs_only_predictions, scorers.values()))
+        shares = shares and not has_callbacks(self) and not has_callbacks(self.estimator)  # They watch `fit`.
         learner = (
             learner_for(self.estimator, [{}, *samples], list(fit_params))
             if shares
@@ -147,10 +166,9 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
         scorer = Scorers(
             scorers, score_params, folds, leading, self.scoring is None, self.return_train_score, raises
         )
-        workers = core_budget(self.n_jobs or 1)
-        return Problem(
-            learner, folds, scorer, None if workers == 1 else core_budget(None) // workers, raises
-        ), folds
+        workers = self._jobs()
+        threads = None if workers == 1 else max(1, core_budget(None) // workers)
+        return Problem(learner, folds, scorer, threads, raises), folds
 
     def _route(self, params: Params, scorers: dict[str, Any]) -> tuple[Params, Params, dict[str, Params]]:
         """Return the parameters for the estimator, for the splitter and for each scorer."""
@@ -170,33 +188,53 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
         }
         return fit_params, {"groups": params.get("groups")}, by_scorer
 
+    def _jobs(self) -> int:
+        """Return the number of workers, which `joblib.parallel_config` sets if `n_jobs` does not."""
+        jobs = int(effective_n_jobs(self.n_jobs or None))
+        return core_budget(jobs) if _has_usual_backend() else jobs
+
     def _workers(self, problem: Problem) -> Workers:
         if problem.threads is None:
             return Workers(problem)
-        return start_workers(problem, self.n_jobs, threads=problem.learner.runs_in_threads)
+        if has_callbacks(self):  # Their tasks are numbered as they start, so in one process.
+            return Threads(problem, self._jobs())
+        if not _has_usual_backend():
+            return Batches(problem, self._jobs())
+        return start_workers(problem, self._jobs(), threads=problem.learner.runs_in_threads)
 
-    def _search(self, spaces: Sequence[Space], evaluator: Evaluator) -> list[list[Trial]]:
-        """Return each grid's trials."""
+    def _search(self, spaces: Sequence[Space], problem: Problem, tasks: Tasks) -> Evaluator:
+        """Keep each grid's trials, and return what evaluated them."""
         seed = self.random_state or 0
         seed = int(seed if is_count(seed, 0) else check_random_state(seed).randint(2**31 - 1))
-        if self.budget is None:
-            by_grid = [space.candidates(space.array(self.strength, seed), 1, seed) for space in spaces]
-            trials = iter(evaluator.evaluate([one for candidates in by_grid for one in candidates], "array"))
-            return [list(islice(trials, len(candidates))) for candidates in by_grid]
+        by_grid = [] if self.budget else [self._candidates(space, seed) for space in spaces]
+        candidates = [one for grid in by_grid for one in grid]
+        with tasks.searching(len(candidates) * len(problem.folds) or None) as fits:
+            if has_callbacks(self):
+                problem.learner = ReportingLearner(self.estimator, fits)
+            with self._workers(problem) as workers:
+                evaluator = Evaluator(problem, workers, progress=print if self.verbose > 1 else None)
+                if self.budget:
+                    self._trials = self._race(spaces, evaluator, self.budget, seed)
+                else:
+                    trials = iter(evaluator.evaluate(candidates, "array"))
+                    self._trials = [list(islice(trials, len(grid))) for grid in by_grid]
+        return evaluator
+
+    def _candidates(self, space: Space, seed: int) -> list[Candidate]:
+        is_full = self.strength >= len(space.names)
+        return space.candidates(
+            space.grid(repeats=True) if is_full else space.array(self.strength, seed), 1, seed
+        )
+
+    def _race(
+        self, spaces: Sequence[Space], evaluator: Evaluator, budget: int, seed: int
+    ) -> list[list[Trial]]:
         found: list[list[Trial]] = []
         for number, space in enumerate(spaces):
             space.strength = self.strength
-            share = -((len(evaluator.trials) - self.budget) // (len(spaces) - number))
+            share = -((len(evaluator.trials) - budget) // (len(spaces) - number))
             taken = [trial.race["key"] for trial in evaluator.trials.values()]
-            search = Search(
-                space,
-                evaluator,
-                budget=share,
-                seed=seed,
-                strategy=f"grid {number}",
-                with_defaults=not number,
-                taken=taken,
-            )
+            search = Search(space, evaluator, budget=share, seed=seed, strategy=f"grid {number}", taken=taken)
             found.append(search.run())
         return found
 
@@ -216,14 +254,20 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
             )
 
     def _keep_results(self, trials: Sequence[Trial], folds: int) -> None:
-        best = best_trial(trials)
+        # Without a single score, this raises the first cause.
+        best = (
+            best_trial(trials)
+            if any(t.state == "complete" for t in trials) or not any(map(has_score, trials))
+            else None
+        )
         if failed := [trial for trial in trials if trial.state == "failed"]:
             message = f"{len(failed)} of {len(trials)} candidates failed; the first cause: {failed[0].error}"
             warnings.warn(message, FitFailedWarning, stacklevel=3)
         self.n_splits_ = folds
-        self.cv_results_ = cv_results(
-            trials, folds, np.nan if self.error_score == "raise" else self.error_score
-        )
+        named = [*self.scorer_] if isinstance(self.scorer_, dict) else []
+        named += [TRAIN + name for name in named if self.return_train_score]
+        error_score = np.nan if self.error_score == "raise" else self.error_score
+        self.cv_results_ = cv_results(trials, folds, error_score, named)
         metrics = [key.removeprefix("rank_test_") for key in self.cv_results_ if key.startswith("rank_test_")]
         self.multimetric_ = metrics != [SINGLE]
         if self.multimetric_:
@@ -237,7 +281,9 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
             # Among equals, a plain search takes the first, as GridSearchCV does.
             ranked_first = int(self.cv_results_[f"rank_test_{leading}"].argmin())
             self.best_index_ = (
-                ranked_first if self.budget is None else [t is best for t in trials].index(True)
+                ranked_first
+                if self.budget is None or best is None
+                else [t is best for t in trials].index(True)
             )
             self.best_score_ = self.cv_results_[f"mean_test_{leading}"][self.best_index_]
         else:

@@ -19,7 +19,7 @@ from sklearn.utils.multiclass import type_of_target
 from cagen_py import InputError
 
 from .learners.base import FoldData, Params, Predictions, row_count, take_rows
-from .problem import describe
+from .problem import PartlyScored, describe
 
 SINGLE = "score"  # The name that `cv_results_` gives the only metric.
 TRAIN = "train:"
@@ -104,17 +104,18 @@ class Scorers:
 
     def __call__(self, model: Any, data: FoldData, fold: int) -> dict[str, float]:
         train, valid = self.folds.splits[fold]
-        scores = self._scores(model, data.valid_x, data.valid_y, valid)
+        scores, errors = self._scores(model, data.valid_x, data.valid_y, valid)
         if self.leading in scores:
             scores = {self.leading: scores[self.leading]} | scores
         if self.on_train:
-            scores |= {
-                TRAIN + k: v for k, v in self._scores(model, data.train_x, data.train_y, train).items()
-            }
+            on_train = self._scores(model, data.train_x, data.train_y, train)[0]
+            scores |= {TRAIN + name: score for name, score in on_train.items()}
+        if error := errors.get(self.leading if self.leading in self.scorers else next(iter(self.scorers))):
+            raise PartlyScored(scores) from error
         return scores
 
-    def _scores(self, model: Any, x: Any, y: Any, rows: Any) -> dict[str, float]:
-        scores = {}
+    def _scores(self, model: Any, x: Any, y: Any, rows: Any) -> tuple[dict[str, float], dict[Any, Exception]]:
+        scores, errors = {}, {}
         for name, scorer in self.scorers.items():
             if self.by_own_method and isinstance(model, Predictions):
                 scorer = get_scorer("r2" if model.classes_ is None else "accuracy")
@@ -123,12 +124,13 @@ class Scorers:
                     model, x, *(() if y is None else (y,)), **self.folds.take(self.params[name], rows)
                 )
             except Exception as error:
-                if self.raise_errors or name == self.leading or len(self.scorers) == 1:
+                if self.raise_errors:
                     raise
                 warnings.warn(f"Scoring by {name} failed: {describe(error)}", UserWarning, stacklevel=2)
+                errors[name] = error
                 continue
             for key, value in score.items() if isinstance(score, dict) else [(name, score)]:
                 if not isinstance(value, Number) and getattr(value, "size", 0) != 1:
                     raise InputError(f"scoring must return a number, not {value!r:.60}")
                 scores[key] = float(np.asarray(value).item())
-        return scores
+        return scores, errors

@@ -12,8 +12,18 @@ from .search_inputs import TRAIN
 from .trials import Trial
 
 
-def cv_results(trials: Sequence[Trial], folds: int, error_score: float) -> dict[str, Any]:
-    """A fold that a trial was stopped before is NaN. Trials that are not complete rank last."""
+def has_score(trial: Trial) -> bool:
+    """Whether any of its folds gave a number."""
+    return any(not np.isnan([*outcome.scores.values()]).all() for outcome in trial.outcomes)
+
+
+def cv_results(
+    trials: Sequence[Trial], folds: int, error_score: float, metrics: Sequence[str]
+) -> dict[str, Any]:
+    """A fold that a trial was stopped before is NaN. Trials that were cut short or have no score rank last.
+
+    `metrics` get their columns even if they always failed.
+    """
     results: dict[str, Any] = {}
 
     def table(cell: Any) -> Any:
@@ -35,17 +45,16 @@ def cv_results(trials: Sequence[Trial], folds: int, error_score: float) -> dict[
     results["params"] = [trial.params for trial in trials]
     if any(trial.race for trial in trials):
         results["stopped"] = np.array([trial.state == "stopped" for trial in trials])
-    complete = np.array([trial.state == "complete" for trial in trials])
-    for name in dict.fromkeys(
-        name for trial in trials for outcome in trial.outcomes for name in outcome.scores
-    ):
+    ranks = np.array([trial.state == "complete" or (not trial.race and has_score(trial)) for trial in trials])
+    names = [name for trial in trials for outcome in trial.outcomes for name in outcome.scores]
+    for name in dict.fromkeys([*names, *metrics]):
         key = f"train_{name.removeprefix(TRAIN)}" if name.startswith(TRAIN) else f"test_{name}"
         values = table(lambda outcome, name=name: outcome.scores.get(name, error_score))
         results |= {f"split{fold}_{key}": values[:, fold] for fold in range(folds)}
         summarise(key, values)
         if not name.startswith(TRAIN):
             means = results[f"mean_{key}"]
-            ranked = np.where(complete & np.isfinite(means), -means, np.inf)
+            ranked = np.where(ranks & ~np.isnan(means), -means, np.inf)
             results[f"rank_{key}"] = rankdata(ranked, method="min").astype(np.int32)
     return results
 

@@ -1,4 +1,4 @@
-"""Where tasks run: in this thread, on threads, in local processes or on Dask.
+"""Where tasks run: in this thread, on threads, in local processes, through joblib or on Dask.
 
 A task is a function whose first argument is the run's shared object, which reaches each worker once.
 """
@@ -78,6 +78,28 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class Batches(Workers):
+    """Hands all waiting tasks at once to the joblib backend that the caller has chosen."""
+
+    def __init__(self, shared: Any, capacity: int) -> None:
+        super().__init__(shared)
+        self.capacity = capacity
+        self._done: deque[tuple[Any, Any]] = deque()
+
+    def next_done(self, timeout: float | None = None) -> tuple[Any, Any] | None:
+        from joblib import Parallel, delayed
+
+        if not self._done:
+            jobs, self._waiting = self._waiting, deque()
+            results = Parallel(self.capacity)(delayed(task)(self.shared, *given) for _, task, given in jobs)
+            self._done.extend(zip((job[0] for job in jobs), results, strict=True))
+        return self._done.popleft()
+
+    def cancel(self) -> None:
+        super().cancel()
+        self._done.clear()
 
 
 class Pool(Workers):

@@ -1,13 +1,19 @@
 import itertools
+import os
+import threading
 
+import joblib
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+import xgboost
 from scipy.stats import loguniform, randint
 from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import get_scorer
@@ -40,6 +46,16 @@ class Formula(BaseEstimator):
         return self.a
 
 
+class Doubler(BaseEstimator):
+    """A transformer that learns nothing."""
+
+    def fit(self, x, y=None):
+        return self
+
+    def transform(self, x):
+        return x * 2
+
+
 def assert_same_as_grid_search(estimator, grid, x=X, y=Y, fit_params=None, **options):
     ours = CoveringArraySearchCV(estimator, grid, strength=9, **options).fit(x, y, **fit_params or {})
     theirs = GridSearchCV(estimator, grid, **options | {"n_jobs": None}).fit(x, y, **fit_params or {})
@@ -47,7 +63,7 @@ def assert_same_as_grid_search(estimator, grid, x=X, y=Y, fit_params=None, **opt
     pd.testing.assert_frame_equal(*tables, check_like=True)
     assert {name for name in vars(theirs) if name.endswith("_")} <= set(vars(ours))
     for name in ("best_params_", "best_index_", "best_score_", "n_splits_", "multimetric_"):
-        assert getattr(ours, name, None) == getattr(theirs, name, None)
+        np.testing.assert_equal(getattr(ours, name, None), getattr(theirs, name, None))
     return ours, theirs
 
 
@@ -92,6 +108,80 @@ def test_worker_processes_take_a_lambda_and_give_the_same_scores():
     assert_same_as_grid_search(
         SVC(), {"C": [0.1, 1, 9]}, scoring=lambda m, x, y: m.score(x, y), n_jobs=2, cv=2
     )
+
+
+def test_a_step_that_learns_nothing_lists_and_repeated_values():
+    booster = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1)
+    assert_same_as_grid_search(booster, {"num_leaves": [2, 3, 2]}, X.tolist(), Y.tolist(), cv=2)
+    pipeline = Pipeline([("double", Doubler()), ("model", TREE)])
+    assert_same_as_grid_search(pipeline, {"model__max_depth": [1, 3, 3]}, cv=2, return_train_score=True)
+
+
+def test_steps_in_worker_processes_are_not_taken_for_each_other():
+    pipeline = Pipeline([("reduce", PCA()), ("model", TREE)])
+    grid = {"reduce": [PCA(n) for n in (1, 2, 3, 4)], "model__max_depth": [1, 2, 3]}
+    assert_same_as_grid_search(pipeline, grid, n_jobs=2)
+
+
+def test_boosters_that_keep_state_between_fits_or_average_their_trees():
+    approx = xgboost.XGBRegressor(tree_method="approx", n_estimators=5, max_bin=8)
+    assert_same_as_grid_search(approx, {"subsample": [0.3, 0.6, 1.0]}, X[:, 1:], X[:, 0], cv=2)
+    forest = lightgbm.LGBMRegressor(boosting_type="rf", subsample=0.5, subsample_freq=1, verbose=-1)
+    grid = {"min_child_samples": [5, 18, 70], "n_estimators": [3, 9]}
+    assert_same_as_grid_search(forest, grid, X[:, 1:], X[:, 0], cv=2)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("error_score", [np.nan, 0])
+@pytest.mark.parametrize("scoring", ["accuracy", "roc_auc"])
+def test_one_fold_that_fails_or_scores_nan(error_score, scoring):
+    rows = np.arange(100)
+    folds = [(rows[:50], rows[50:]), (rows[::2], rows[1::2]), (rows[5:], rows[:5])]  # Each class is 50 rows.
+    options = {"cv": folds, "error_score": error_score, "scoring": scoring}
+    assert_same_as_grid_search(SVC(), {"C": [1e-4, 1]}, X[:100], Y[:100], **options)
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_parallel_config_chooses_the_workers(backend):
+    if joblib.cpu_count() < 2:
+        pytest.skip("needs two cores")
+    main = os.getpid(), threading.get_ident()
+
+    def where(model, x, y):
+        return {"process": os.getpid() != main[0], "thread": threading.get_ident() != main[1]}
+
+    with joblib.parallel_config(backend, n_jobs=2):
+        search = CoveringArraySearchCV(Formula(), {"a": [1, 2]}, scoring=where, refit=False).fit(X, Y)
+    assert search.cv_results_["mean_test_process"].tolist() == [backend == "loky"] * 2
+    assert backend == "loky" or search.cv_results_["mean_test_thread"].all()
+
+
+class Listener:
+    def __init__(self):
+        self.heard = []
+
+    def setup(self, estimator, context):
+        self.heard.append("setup")
+
+    def on_fit_task_begin(self, estimator, context, *, X=None):
+        self.heard.append(("begin", context.task_name, context.task_id, context.max_subtasks, np.shape(X)))
+
+    def on_fit_task_end(self, estimator, context):
+        self.heard.append(("end", context.task_name, context.task_id))
+
+    def teardown(self, estimator, context):
+        self.heard.append("teardown")
+
+
+@pytest.mark.skipif(not hasattr(GridSearchCV, "set_callbacks"), reason="scikit-learn is too old")
+def test_callbacks_hear_what_they_hear_from_grid_search():
+    def heard(kind, **options):
+        kind(TREE, {"max_depth": [1, 2]}, cv=2, **options).set_callbacks(listener := Listener()).fit(X, Y)
+        return listener.heard
+
+    expected = heard(GridSearchCV)
+    assert heard(CoveringArraySearchCV) == expected
+    assert len(heard(CoveringArraySearchCV, budget=2, n_jobs=2)) == len(expected)
 
 
 def test_strength_two_covers_every_allowed_pair_in_few_rows():
