@@ -70,7 +70,8 @@ def run_hpo(study: Study, target: float, seconds: float) -> History:
 
         evaluator.progress = stop_if_reached
         try:
-            tuning_search(study, tuning_space(study.model, None), evaluator, None).run(seconds - offset)
+            space = tuning_space(study.model, None)
+            tuning_search(study, space, evaluator, None, any_defaults=True).run(seconds - offset)
         except TimeoutError:
             return history
         note_trials()
@@ -132,15 +133,15 @@ def measure(reference: Path, name: str, model: str, seed: int) -> Record:
 
 
 def table_row(label: str, records: list[Record]) -> str:
-    ratios = [(one["hpo_reached_at"] or np.inf) / one["optuna_seconds"] for one in records]
+    ratios = [(one["hpo_reached_at"] or np.inf) / one["optuna_found_at"] for one in records]
     changes = [one["test"]["hpo"] / one["test"]["optuna_final"] - 1 for one in records]
     ranks = np.mean([rankdata([one["test"][tuner] for tuner in TUNERS]) for one in records], axis=0)
     cells = [
         label,
         str(len(records)),
         f"{median(one['optuna_seconds'] for one in records):.1f}",
-        f"{median(ratios):.2f}" if median(ratios) <= 1 else "over 1",
-        str(sum(ratio <= 0.5 for ratio in ratios)),
+        f"{median(ratios):.2f}" if np.isfinite(median(ratios)) else "not reached",
+        str(sum(ratio < 1 for ratio in ratios)),
         f"{median(changes):+.1%} / {fmean(changes):+.1%}",
         *(f"{rank:.2f}" for rank in ranks),
     ]
@@ -168,7 +169,7 @@ def main() -> None:
         f"{name} {model}": [one for one in records if (one["data"], one["model"]) == (name, model)]
         for name, model in CASES
     }
-    print(f"| Cases | Runs | Optuna, s | Time to reach | Within half | Test loss | {' | '.join(TUNERS)} |")
+    print(f"| Cases | Runs | Optuna, s | Time to reach | Sooner | Test loss | {' | '.join(TUNERS)} |")
     print("|---" * (6 + len(TUNERS)) + "|")
     print("\n".join(table_row(label, group) for label, group in groups.items() if group))
 
