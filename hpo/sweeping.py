@@ -47,6 +47,8 @@ def sweep(
 
     study = Study(model, chosen)
     candidates = study.spelled(candidates)
+    values = {one.name: [v for level in one.levels for v in level.probes(3)] for one in searched.parameters}
+    study.learner.check_size(values, len(study.splits.train), study.classes)
     if array is not None and strength < min(2, len(searched.names)):
         study.note(f"{array} does not cover every pair of this space's levels.")
     settings = {"strategy": strategy, "runs": runs, "space": digest([one.params for one in candidates])}

@@ -22,7 +22,7 @@ from .versions import part_kinds, split_versions
 
 KINDS = ("number", "category", "date")  # That a user can ask for.
 _LOW_BITS = "low bits"
-_MOST_PLACEHOLDERS = 3  # Different words that may stand for "missing" in a new file's column of numbers.
+_MOST_PLACEHOLDERS = 3  # Different words that may stand for "missing" in a new file's numbers or dates.
 
 
 @dataclass(frozen=True)
@@ -138,8 +138,8 @@ def read_column(name: str, column: Column, known: ColumnType) -> Typed:
         _refuse_other_formats(name, reading, str(known.spelling))
     else:
         reading = read_numbers(column, name, known.spelling)
-        if not reading.fits and np.isnan(reading.values).sum() > (_MOST_PLACEHOLDERS if reading.share else 1):
-            raise InputError(f"column {name!r} should hold numbers, but holds {reading.example}")
+    if not reading.fits and np.isnan(reading.values).sum() > (_MOST_PLACEHOLDERS if reading.share else 1):
+        raise InputError(f"column {name!r} should hold {known.kind}s, but holds {reading.example}")
     return _typed(name, known, reading)
 
 

@@ -57,6 +57,7 @@ def test_an_identifier_does_not_share_its_name_with_the_prediction(run):
     ("change", "message"),
     [
         ({"day": "13/01/2024"}, "'day' holds '13/01/2024'"),
+        ({"day": 45304 + ROWS % 3}, "'day' should hold dates"),
         ({"size": TABLE.drink}, "'size' should hold numbers"),
     ],
 )
