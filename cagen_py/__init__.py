@@ -3,42 +3,42 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import InputError, suggestion
-from .files import EncodingError, check_not_input, read_text, replacing
-from .formulas import guard_formula
+from .suites.formulas import guard_formula
+from .support.errors import InputError, suggestion
+from .support.files import EncodingError, check_not_input, read_text, replacing
 
 if TYPE_CHECKING:
-    from .array import CoveringArray
-    from .array_reader import read_array, read_suite
-    from .array_writer import check_output
-    from .comparison import Comparison, compare
-    from .generation import generate, shrink
-    from .model import Model
-    from .pytest_cases import parametrize
-    from .python_rules import Predicate, predicate
-    from .readers import load, read_spec
-    from .suite import Suite
-    from .verification import Report, verify
+    from .api.comparison import Comparison, compare
+    from .api.generation import generate, shrink
+    from .api.model import Model, load
+    from .api.pytest_cases import parametrize
+    from .formats import read_spec
+    from .formats.python_rules import Predicate, predicate
+    from .suites.array import CoveringArray
+    from .suites.array_reader import read_array, read_suite
+    from .suites.array_writer import check_output
+    from .suites.suite import Suite
+    from .suites.verification import Report, verify
 
 # The rest is imported on first use, so that `--help` does not wait for NumPy.
 _MODULES = {
-    "Comparison": "comparison",
-    "CoveringArray": "array",
-    "Model": "model",
-    "Predicate": "python_rules",
-    "Report": "verification",
-    "Suite": "suite",
-    "check_output": "array_writer",
-    "compare": "comparison",
-    "generate": "generation",
-    "load": "readers",
-    "parametrize": "pytest_cases",
-    "predicate": "python_rules",
-    "read_array": "array_reader",
-    "read_spec": "readers",
-    "read_suite": "array_reader",
-    "shrink": "generation",
-    "verify": "verification",
+    "Comparison": "api.comparison",
+    "CoveringArray": "suites.array",
+    "Model": "api.model",
+    "Predicate": "formats.python_rules",
+    "Report": "suites.verification",
+    "Suite": "suites.suite",
+    "check_output": "suites.array_writer",
+    "compare": "api.comparison",
+    "generate": "api.generation",
+    "load": "api.model",
+    "parametrize": "api.pytest_cases",
+    "predicate": "formats.python_rules",
+    "read_array": "suites.array_reader",
+    "read_spec": "formats",
+    "read_suite": "suites.array_reader",
+    "shrink": "api.generation",
+    "verify": "suites.verification",
 }
 
 __all__ = [

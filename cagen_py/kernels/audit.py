@@ -13,8 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..values import FREE
-from .lanes import (
+from ..model.values import FREE
+from .constraints import Rules, is_possible
+from .jit.runtime import Kernel, helper
+from .jit.vectors import (
     LANES,
     VECTOR_BITS,
     Cells,
@@ -29,8 +31,6 @@ from .lanes import (
     store,
     wide,
 )
-from .rules import Rules, is_possible
-from .runtime import Kernel, helper
 
 # Items of `Audit.counters`.
 MISSING, EXCLUDED, EXAMPLES, FIRST_STALE_KEY = range(4)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..values import FREE
-from .lanes import Cells, Ints, random_below
-from .rules import FALSE, Rules, can_complete, find_path
-from .runtime import Kernel
+from ..model.values import FREE
+from .constraints import FALSE, Rules, can_complete, find_path
+from .jit.runtime import Kernel
+from .jit.vectors import Cells, Ints, random_below
 
 
 class Balance(NamedTuple):

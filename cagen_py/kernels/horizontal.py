@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..values import FREE
-from .lanes import Cells, Ints, wide
-from .rules import Rules, can_complete
-from .runtime import Kernel, helper
-from .table import Probe, Table, aim, count_gains, cover
+from ..model.values import FREE
+from .constraints import Rules, can_complete
+from .jit.runtime import Kernel, helper
+from .jit.vectors import Cells, Ints, wide
+from .tuple_bits import Probe, Table, aim, count_gains, cover
 
 
 class Tally(NamedTuple):

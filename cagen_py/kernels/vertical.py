@@ -12,8 +12,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..values import FREE
-from .lanes import (
+from ..model.values import FREE
+from .constraints import TRUE, Rules, accepts, is_possible
+from .jit.runtime import Kernel, helper
+from .jit.vectors import (
     LANES,
     VECTOR_BITS,
     Cells,
@@ -29,9 +31,7 @@ from .lanes import (
     store,
     wide,
 )
-from .rules import TRUE, Rules, accepts, is_possible
-from .runtime import Kernel, helper
-from .table import Table, first_prefix, next_prefix
+from .tuple_bits import Table, first_prefix, next_prefix
 
 DONE, PAUSED, OUT_OF_ROWS, OUT_OF_SLOTS = range(4)
 

@@ -1,7 +1,7 @@
 import pytest
 
-from cagen_py import auto
-from cagen_py.kernels.runtime import Kernel
+from cagen_py.algorithms import auto
+from cagen_py.kernels.jit.runtime import Kernel
 
 
 @pytest.fixture(params=[True, False], ids=["compiled", "plain"])

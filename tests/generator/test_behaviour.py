@@ -9,10 +9,14 @@ import pandas as pd
 import pytest
 
 import cagen_py
-from cagen_py import InputError, Model, auto, column_order, limits, terms
-from cagen_py.counting import count_choices
-from cagen_py.diagram import Diagrams
-from cagen_py.kernels.runtime import Kernel
+from cagen_py import InputError, Model
+from cagen_py.algorithms import auto
+from cagen_py.constraints.diagrams import column_order
+from cagen_py.constraints.diagrams.diagram import Diagrams
+from cagen_py.kernels.jit.runtime import Kernel
+from cagen_py.model import operators
+from cagen_py.model.tuple_counts import count_choices
+from cagen_py.support import limits
 
 from .naive import held, random_case
 from .test_growth import assert_covers
@@ -132,7 +136,7 @@ def test_rules_too_large_to_compile_are_refused(monkeypatch):
 
 def test_too_many_combinations_are_refused_before_any_is_worked_out(monkeypatch):
     calls = []
-    monkeypatch.setitem(terms.COMPARISONS, "<", lambda *pair: calls.append(pair))
+    monkeypatch.setitem(operators.COMPARISONS, "<", lambda *pair: calls.append(pair))
     with pytest.raises(InputError, match="steps to compile"):
         cagen_py.generate([5000] * 2, constraints=["p0 < p1"])
     assert not calls
@@ -243,7 +247,7 @@ def test_frames_with_free_cells_or_none_are_read_back(tmp_path):
 
 
 def test_without_memory_for_the_search_the_greedy_array_is_kept(monkeypatch):
-    monkeypatch.setattr("cagen_py.search.memory_needed", lambda job: 1e18)
+    monkeypatch.setattr("cagen_py.algorithms.tabu.memory_needed", lambda job: 1e18)
     with pytest.warns(UserWarning, match="too little memory"):
         assert cagen_py.verify([6] * 8, cagen_py.generate([6] * 8))
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from cagen_py.constructions import families
-from cagen_py.constructions.binary_pairs import binary_pairs
-from cagen_py.constructions.family_search import search_families
-from cagen_py.constructions.fields import field
-from cagen_py.constructions.orthogonal import orthogonal_array, zero_sum
-from cagen_py.pace import Allowance, Pace
+from cagen_py.algorithms.constructions import families
+from cagen_py.algorithms.constructions.binary_pairs import binary_pairs
+from cagen_py.algorithms.constructions.family_search import search_families
+from cagen_py.algorithms.constructions.fields import field
+from cagen_py.algorithms.constructions.orthogonal import orthogonal_array, zero_sum
+from cagen_py.support.progress import Allowance, Pace
 
 from .test_growth import assert_covers
 

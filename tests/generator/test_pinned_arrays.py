@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cagen_py import Model, auto, generate, load, shrink
+from cagen_py import Model, generate, load, shrink
+from cagen_py.algorithms import auto
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MIXED = [5, 4, 4, 3, 3, 3, 2, 2, 2, 2]

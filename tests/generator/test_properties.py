@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import cagen_py
-from cagen_py import auto
-from cagen_py.kernels.runtime import Kernel
+from cagen_py.algorithms import auto
+from cagen_py.kernels.jit.runtime import Kernel
 
 from .naive import held, random_case
 

@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 
 import cagen_py
-from cagen_py import Model, auto
-from cagen_py.kernels import compiler, runtime, table
-from cagen_py.kernels.runtime import Kernel
+from cagen_py import Model
+from cagen_py.algorithms import auto
+from cagen_py.kernels import tuple_bits
+from cagen_py.kernels.jit import compiler, runtime
+from cagen_py.kernels.jit.runtime import Kernel
 
 
 @pytest.fixture
@@ -69,7 +71,7 @@ def plan_with(kernel):
 
 def test_a_kernel_that_cannot_be_compiled_runs_plain_and_spares_the_cache(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
-    assert plan_with(Kernel(table.plan._function)) == 5
+    assert plan_with(Kernel(tuple_bits.plan._function)) == 5
     stored = {file: file.read_bytes() for file in tmp_path.rglob("*.nb?")}
 
     def beyond_numba(levels, _, span, summary):
@@ -85,8 +87,8 @@ def test_a_kernel_that_cannot_be_compiled_runs_plain_and_spares_the_cache(tmp_pa
 )
 def test_generating_needs_no_working_numba(tmp_path, trouble):
     script = (
-        f"import os, sys; {trouble}; import cagen_py.kernels.runtime;"
-        "cagen_py.kernels.runtime._ONE_JOB_SECONDS = 0;"
+        f"import os, sys; {trouble}; import cagen_py.kernels.jit.runtime;"
+        "cagen_py.kernels.jit.runtime._ONE_JOB_SECONDS = 0;"
         "print(cagen_py.generate([3] * 6, algorithm='fipog').indices.tolist())"
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

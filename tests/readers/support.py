@@ -1,7 +1,7 @@
 from itertools import product
 from pathlib import Path
 
-from cagen_py.terms import evaluate
+from cagen_py.model.operators import evaluate
 
 CASES = Path(__file__).parent / "cases"
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -6,7 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from cagen_py import CoveringArray, InputError, Model, array_cells, array_writer, load, read_array
+from cagen_py import CoveringArray, InputError, Model, load, read_array
+from cagen_py.suites import array_cells, array_writer
 
 AWKWARD = Model(
     {

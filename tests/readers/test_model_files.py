@@ -2,8 +2,9 @@ import copy
 
 import pytest
 
-from cagen_py import InputError, limits, load, read_spec
-from cagen_py.model import Group
+from cagen_py import InputError, load, read_spec
+from cagen_py.model.spec import Group
+from cagen_py.support import limits
 
 from .support import EXAMPLES, rows_where, valid_rows
 

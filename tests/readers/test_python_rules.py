@@ -3,7 +3,8 @@ from itertools import product
 
 import pytest
 
-from cagen_py import InputError, Model, limits, predicate
+from cagen_py import InputError, Model, predicate
+from cagen_py.support import limits
 
 from .support import rows_where, valid_rows
 

@@ -12,7 +12,8 @@ import pytest
 from cagen_cli.generator import main
 
 import cagen_py
-from cagen_py import InputError, array_cells, generate, load, read_array, read_suite, verify
+from cagen_py import InputError, generate, load, read_array, read_suite, verify
+from cagen_py.suites import array_cells
 
 from .support import valid_rows
 

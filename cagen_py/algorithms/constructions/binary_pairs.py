@@ -1,0 +1,24 @@
+"""The optimal arrays for pairs of binary columns (Katona; Kleitman and Spencer)."""
+
+from __future__ import annotations
+
+import math
+from itertools import combinations, count
+
+import numpy as np
+
+from ...kernels.jit.vectors import Cells
+
+
+def rows_for_binary_pairs(columns: int) -> int:
+    return next(rows for rows in count(4) if math.comb(rows - 1, (rows + 1) // 2) >= columns)
+
+
+def binary_pairs(columns: int) -> Cells:
+    """Under a row of zeros, give each column a different majority of ones: any two meet, and neither
+    contains the other."""
+    rows = rows_for_binary_pairs(columns)
+    array = np.zeros((rows, columns), np.int16)
+    for column, ones in zip(range(columns), combinations(range(1, rows), (rows + 1) // 2), strict=False):
+        array[ones, column] = 1
+    return array

@@ -1,0 +1,117 @@
+"""Finds covering perfect hash families where no formula gives one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...kernels import hash_family
+from ...kernels.jit.vectors import Cells, Ints, random_below, random_state
+from ...support.progress import Allowance
+from .families import arc, rows_of_family
+from .fields import field
+
+_MOST_CANDIDATES = 1000
+_MOST_LAYERS = 30
+_MOST_SETS = 30_000_000
+
+
+def search_families(
+    order: int, columns: int, strength: int, most_rows: float, allowance: Allowance
+) -> list[Cells]:
+    """Take away layers, then make them share more rows, until that fails.
+
+    Return the smallest family found, and the smallest that was left unfinished, which greedy growth can complete.
+    """
+    outcomes: dict[bool, Cells] = {}
+    sets = math.comb(columns, strength)
+
+    def attempt(layers: int, shared: int, share: float) -> bool:
+        entry_work = layers * sets * strength**2 * (strength + 8)
+        if sets > _MOST_SETS or 1.5 * entry_work > share * allowance.work_left:
+            return False
+        state = _start(order, columns, strength, layers, shared)
+        finished = _finish(state, order, allowance.share(share))
+        if finished or False not in outcomes:
+            outcomes[finished] = state.points
+        return finished
+
+    for layers in _hopeful_layers(order, columns, strength):
+        if rows_of_family(order, strength, layers, 1) < most_rows:
+            outcomes.pop(False, None)
+            if not (attempt(layers, 1, 0.4) or attempt(layers, 0, 0.6)):
+                break
+    if True in outcomes:
+        all(attempt(len(outcomes[True]), shared, 1) for shared in range(2, strength))
+    return list(outcomes.values())
+
+
+def _hopeful_layers(order: int, columns: int, strength: int) -> Iterator[int]:
+    """Yield falling numbers of layers, going by how many sets a random family would leave uncovered."""
+    dependent = 1 - math.prod(1 - 1 / order**i for i in range(1, strength))
+    for layers in range(_MOST_LAYERS, 1, -1):
+        gaps = math.comb(columns, strength) * math.prod([dependent] * layers)
+        if gaps > 2 * columns * layers * strength:
+            return
+        if gaps > dependent * columns * layers or layers == 2:
+            yield layers
+
+
+def _finish(state: hash_family.Family, order: int, allowance: Allowance) -> bool:
+    while allowance.work_left > 0:
+        before = int(state.counters[hash_family.WORK])
+        hash_family.improve.expect(4e-7 * allowance.work_left)
+        done = hash_family.improve(state, field(order), before + allowance.next_slice())
+        allowance.spend(int(state.counters[hash_family.WORK]) - before)
+        allowance.pace.report(f"searching for a construction over GF({order})")
+        if done:
+            return True
+    return False
+
+
+def _start(order: int, columns: int, strength: int, layers: int, shared: int) -> hash_family.Family:
+    random = random_state(0)
+    candidates = _candidates(order, strength - shared, shared == 0, random)
+    points = np.empty((layers, columns, strength), np.int16)
+    picks = [random_below(random, len(candidates)) for _ in range(layers * columns)]
+    points[..., shared:] = candidates[picks].reshape(layers, columns, -1)
+    if shared > 1:
+        # Columns that differ in their shared coordinates are the likeliest to be independent.
+        curve = arc(order, shared)
+        points[..., :shared] = curve[np.arange(columns) % len(curve)]
+    else:
+        points[..., :shared] = 1
+    sets, planes = math.comb(columns, strength), math.comb(columns - 1, strength - 1)
+    binomial = [[min(math.comb(n, j), sets) for j in range(strength + 1)] for n in range(columns + 1)]
+    complements = np.zeros((strength, strength, strength), np.int16)
+    complements[0] = np.eye(strength)
+    return hash_family.Family(
+        points=points,
+        shared=shared,
+        candidates=np.ascontiguousarray(candidates.T),
+        binomial=np.array(binomial, np.int64),
+        covering_layers=np.zeros(sets, np.int32),
+        weight=np.ones(sets, np.int32),
+        counters=np.array([0, sets, 0], np.int64),
+        random=random,
+        picks=np.empty(strength, np.int64),
+        complements=complements,
+        normals=np.empty((planes, strength), np.int16),
+        set_numbers=np.empty(planes, np.int64),
+        cost=np.empty(len(candidates), np.int32),
+        dots=np.empty(max(len(candidates), strength), np.int16),
+    )
+
+
+def _candidates(order: int, size: int, projective: bool, random: Ints) -> Cells:
+    """Return all vectors of this size, or a sample. If `projective`, only one of each line through zero."""
+    numbers = range(order**size)
+    if len(numbers) > _MOST_CANDIDATES * (order - 1 if projective else 1):
+        return np.array(
+            [[random_below(random, order) for _ in range(size)] for _ in range(_MOST_CANDIDATES)], np.int16
+        )
+    vectors: Cells = (np.array(numbers)[:, None] // order ** np.arange(size) % order).astype(np.int16)
+    leading = vectors[np.arange(len(vectors)), (vectors != 0).argmax(axis=1)]
+    return vectors[leading == 1] if projective else vectors

@@ -1,0 +1,53 @@
+"""Arrays that are optimal by construction."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...kernels.jit.vectors import Cells
+from .binary_pairs import binary_pairs
+from .families import arc, arc_size, expand
+from .fields import prime_power_factors
+
+
+def optimal_array(levels: Sequence[int], strength: int) -> Cells | None:
+    """Return a smallest array for these falling level counts, if a formula gives one.
+
+    A cell may hold a level that its column lacks; any level will do there.
+    """
+    if strength == 1:
+        return np.repeat(np.arange(levels[0], dtype=np.int16)[:, None], len(levels), axis=1)
+    if len(levels) <= strength + 1:
+        return zero_sum(levels, strength)
+    if strength == 2 and levels[0] == levels[-1] == 2:
+        return binary_pairs(len(levels))
+    if levels[0] == levels[strength - 1]:
+        return orthogonal_array(levels[0], len(levels), strength)
+    return None
+
+
+def zero_sum(levels: Sequence[int], strength: int) -> Cells:
+    """Every tuple of the first t columns, and in one more column their sum."""
+    rows = np.zeros((math.prod(levels[:strength]), len(levels)), np.int16)
+    for column in range(strength):
+        runs = rows.reshape(math.prod(levels[:column]), levels[column], -1, len(levels))
+        runs[..., column] = np.arange(levels[column], dtype=np.int16)[:, None]
+    if len(levels) > strength:
+        rows[:, strength] = rows.sum(axis=1, dtype=np.int32) % levels[strength]
+    return rows
+
+
+def orthogonal_array(level_count: int, columns: int, strength: int) -> Cells | None:
+    """MacNeish's product: one orthogonal array for each prime power in the level count, read as digits."""
+    orders = prime_power_factors(level_count)
+    if any(arc_size(order, strength) < columns for order in orders):
+        return None
+    rows = np.zeros((1, columns), np.int16)
+    for order in orders:
+        rows = (rows[:, None] * order + expand(arc(order, strength)[None, :columns], order)).reshape(
+            -1, columns
+        )
+    return rows

@@ -1,0 +1,156 @@
+"""`generate` and `shrink`: check a request, run the algorithms, and finish the array."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from ..algorithms.bound import lower_bound
+from ..algorithms.ipog import ALGORITHMS, grow
+from ..algorithms.job import Job
+from ..algorithms.seed_rows import distinct_rows, with_seed_rows
+from ..constraints.stages import stages
+from ..formats.python_rules import Constraint
+from ..kernels.jit.vectors import Cells
+from ..model.spec import Parameters
+from ..model.tuple_counts import require_room
+from ..model.values import FREE
+from ..suites.array import CoveringArray
+from ..suites.python_rows import Rows, as_levels, matching_rows
+from ..suites.suite import Suite
+from ..support.errors import InputError, suggestion
+from ..support.progress import Progress
+from .model import Model, as_model
+from .request import Request
+
+
+def generate(
+    model: Model | Parameters,
+    strength: int | None = None,
+    *,
+    constraints: Iterable[Constraint] = (),
+    groups: Iterable[Mapping[str, Any]] = (),
+    seeds: Iterable[Mapping[str, object]] = (),
+    extend: Rows | Suite | None = None,
+    lambda_: int = 1,
+    algorithm: str = "auto",
+    seed: int = 0,
+    time: float | None = None,
+    threads: int | None = None,
+    keep_free: bool = False,
+    progress: Progress | None = None,
+) -> CoveringArray:
+    """Return rows that hold every allowed combination of `strength` parameters' values `lambda_` times.
+
+    `constraints`, `groups` and `seeds` add to the model's own. The rows of `extend` are kept, and come first.
+    `auto` spends a counted amount of work, so that a seed repeats, or else `time` seconds; Ctrl-C then returns
+    the best array so far. `fipog`, `fipog-f` and `fipog-f2` run that greedy algorithm alone.
+    """
+    model, algorithm = as_model(model).adding(constraints, groups, seeds), _checked_algorithm(algorithm, time)
+    request = Request(model, strength, lambda_, seed, time, threads, keep_free, progress)
+    for group in request.groups:
+        require_room(model.rulebook.possible_levels(), group, request.times)
+    given, suite = _levels_and_suite([] if extend is None else extend, model)
+    rows, distinct = with_seed_rows(model, given), distinct_rows(model, given)
+    if impossible := model.impossible_values():
+        more = f" and {len(impossible) - 10} more" if len(impossible) > 10 else ""
+        warnings.warn(f"the rules never allow {model.describe(impossible[:10])}{more}", stacklevel=2)
+    bounds = []
+    for stage in stages(model):
+        takes_part = stage.allows(rows)
+        job = request.job(stage, rows[takes_part], distinct)
+        if algorithm == "auto":
+            solved, bound = request.auto(job).generate()
+        else:
+            solved = grow(job, job.fixed, algorithm, request.pace)
+            bound = lower_bound(job, solved)
+        solved = request.settled(job, _relabelled(job, solved))
+        rows[takes_part] = solved[: len(job.fixed)]
+        rows = np.concatenate([rows, solved[len(job.fixed) :]]) if len(rows) else solved
+        bounds.append(bound)
+    return CoveringArray(
+        model, rows, request.strength, max(bounds), None if suite is None else suite.extended(rows)
+    )
+
+
+def shrink(
+    model: Model | Parameters,
+    rows: Rows | Suite,
+    strength: int | None = None,
+    *,
+    lambda_: int = 1,
+    seed: int = 0,
+    time: float | None = None,
+    threads: int | None = None,
+    keep_free: bool = False,
+    progress: Progress | None = None,
+) -> CoveringArray:
+    """Return an array with no more rows than the sound array `rows`. Its options are those of `generate`."""
+    from ..suites.verification import verify
+
+    model = as_model(model)
+    request = Request(model, strength, lambda_, seed, time, threads, keep_free, progress)
+    cells, suite = _levels_and_suite(rows, model)
+    if not (report := verify(model, cells, request.strength, lambda_=lambda_, progress=progress)):
+        raise InputError(
+            f"only a sound array can be shrunk; verify says: {str(report).splitlines()[1].strip()}"
+        )
+    pinned, bounds = np.full_like(cells, FREE), []
+    for wanted in model.seeds:
+        holder = pinned[matching_rows(cells, wanted.levels).argmax()]
+        np.maximum(holder, np.array(wanted.levels, np.int16), out=holder)
+    distinct = distinct_rows(model, cells[:0])
+    for stage in stages(model):
+        takes_part = stage.allows(cells)
+        is_pinned = takes_part & (pinned != FREE).any(axis=1)
+        job = request.job(stage, pinned[is_pinned], distinct)
+        solved, bound = request.auto(job).shrink(
+            np.concatenate([cells[is_pinned], cells[takes_part & ~is_pinned]])
+        )
+        solved = request.settled(job, solved)
+        cells, pinned = (
+            np.concatenate([solved, cells[~takes_part]]),
+            np.concatenate([solved, pinned[~takes_part]]),
+        )
+        bounds.append(bound)
+    if suite is not None:
+        if suite.own_columns and len(cells) == len(suite) and FREE not in suite.indices:
+            cells = suite.indices  # Changed rows would lose their own cells, and nothing be gained.
+        suite = suite.rearranged(cells)
+    return CoveringArray(model, cells, request.strength, max(bounds), suite)
+
+
+def _levels_and_suite(rows: Rows | Suite, model: Model) -> tuple[Cells, Suite | None]:
+    """Return the rows as levels of this model, and the suite that they are, if any."""
+    if isinstance(rows, Suite):
+        rows = CoveringArray(rows.model, rows.indices, 0, 0, rows)
+    cells = as_levels(rows, model)
+    if not isinstance(rows, CoveringArray) or rows.suite is None:
+        return cells, None
+    names = rows.suite.model.names
+    layout = [model.column(names[c], "the suite") if isinstance(c, int) else c for c in rows.suite.layout]
+    return cells, replace(rows.suite, model=model, indices=cells, layout=layout)
+
+
+def _checked_algorithm(name: str, time: float | None) -> str:
+    algorithm = "fipog" if str(name).lower() == "ipog" else str(name).lower()
+    if algorithm not in (known := ("auto", *ALGORITHMS)):
+        raise InputError(f"there is no algorithm {name!r}{suggestion(algorithm, known)}")
+    if time is not None and algorithm != "auto":
+        raise InputError(f"{algorithm} runs alone and takes no time limit; use the algorithm auto")
+    return algorithm
+
+
+def _relabelled(job: Job, rows: Cells) -> Cells:
+    """Shuffle the levels of columns that nothing singles out, so that each seed gives another array."""
+    if job.seed:
+        random = Random(job.seed)
+        for column in np.flatnonzero(~job.model.rulebook.constrained & (job.fixed == FREE).all(axis=0)):
+            shuffled = sorted(range(job.model.levels[column]), key=lambda _: random.random())
+            rows[:, column] = np.array([*shuffled, FREE], np.int16)[rows[:, column]]
+    return rows

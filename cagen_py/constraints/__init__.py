@@ -1,0 +1,1 @@
+"""Rules, compiled so that algorithms can ask whether a row can be completed."""

@@ -1,0 +1,1 @@
+"""The constraint engine on decision diagrams."""

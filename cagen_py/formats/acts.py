@@ -1,0 +1,140 @@
+"""ACTS's text models, which are also cAgen's input. A line holds one item of its [Section]."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+
+from ..model.expression import Rule
+from ..model.spec import Group, ModelSpec, Seed, checked_count
+from ..model.values import FREE
+from ..support.errors import InputError, suggestion
+from .declarations import TRUTHS, Declarations, number, typed
+
+Line = tuple[int, str]
+
+_SECTIONS = ("System", "Parameter", "Constraint", "Relation", "Test Set")
+_TYPES = {"enum": "enum", "int": "int", "integer": "int", "number": "int", "boolean": "bool", "bool": "bool"}
+_QUOTED_OR_COMMENT = re.compile(r'"[^"]*"|(?P<comment>\s--(\s|$))')
+_NOT_VALUES = {
+    r";": "ACTS's invalid values, after a semicolon, are not supported; separate the values with commas",
+    r"(^|,)\s*+\{": "ACTS's groups of values, in braces, are not supported; list plain values",
+    r"(^|,)\s*+\[[^,]*\]\s*+(,|$)": "ACTS's base choices, in brackets, are not supported; list plain values",
+    r"(^|,)\s*+[\[(][^,\])]*+,": "ACTS's ranges, in brackets, are not supported; list each value",
+}
+
+
+def read(text: str, path: str) -> ModelSpec:
+    sections = _sections(text, path)
+    for line, item in sections["System"]:
+        if not re.match(r"name\s*:", item, re.IGNORECASE):
+            raise InputError(f"{path}:{line}: [System] holds only `Name: ...`; is [Parameter] missing above?")
+    declared = Declarations(path)
+    for line, item in sections["Parameter"]:
+        declared.add(*_parameter(item, f"{path}:{line}"), line)
+    return declared.model(
+        rules=list(_rules(sections["Constraint"], declared)),
+        groups=[_relation(item, declared, f"{path}:{line}") for line, item in sections["Relation"]],
+        seeds=list(_seeds(sections["Test Set"], declared)),
+    )
+
+
+def _without_comment(line: str) -> str:
+    comment = next((found for found in _QUOTED_OR_COMMENT.finditer(line) if found["comment"]), None)
+    return (line[: comment.start()] if comment else line).strip()
+
+
+def _sections(text: str, path: str) -> dict[str, list[Line]]:
+    sections: dict[str, list[Line]] = {name: [] for name in _SECTIONS}
+    by_key = {name.replace(" ", "").lower(): lines for name, lines in sections.items()}
+    current = None
+    for line, raw in enumerate(text.split("\n"), 1):
+        item = _without_comment(raw)
+        if not item or item.startswith("--"):
+            continue
+        if heading := re.fullmatch(r"\[([A-Za-z ]*)\]", item):
+            current = by_key.get(heading[1].replace(" ", "").lower().removesuffix("s"))
+            if current is None:
+                hint = suggestion(heading[1], _SECTIONS)
+                raise InputError(f"{path}:{line}: there is no section {item:.60}{hint}")
+        elif current is None:
+            raise InputError(f"{path}:{line}: expected [System] or [Parameter]; a comment starts with --")
+        else:
+            current.append((line, item))
+    return sections
+
+
+def _split(text: str, place: str) -> list[str]:
+    try:
+        cells = next(csv.reader([text.strip().replace(",\t", ", ")], skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"{place}: {error}") from None
+    if text.count('"') % 2 and any("," in cell for cell in cells):
+        raise InputError(f"{place}: a quote is left open")
+    return [cell.strip() for cell in cells]
+
+
+def _parameter(item: str, place: str) -> tuple[str, Sequence[object]]:
+    head, colon, listed = item.partition(":")
+    if not colon:
+        raise InputError(f"{place}: expected `name (enum): a, b`; rules go under [Constraint]")
+    name, kind = head.strip(), None
+    if name.endswith(")") and "(" in name:
+        name, _, word = (part.strip() for part in name[:-1].rpartition("("))
+        if (kind := _TYPES.get(word.lower())) is None:
+            raise InputError(f"{place}: there is no type {word!r:.60}{suggestion(word, _TYPES)}")
+    unquoted = re.sub(r'"[^"]*"', '""', listed)
+    for pattern, cause in _NOT_VALUES.items():
+        if re.search(pattern, unquoted):
+            raise InputError(f"{place}: {cause}, and quote one that holds such a sign")
+    texts = _split(listed.rstrip(","), place)
+    if "" in texts and '""' not in listed:
+        raise InputError(f"{place}: {name} has an empty value; remove the extra comma")
+    if kind == "bool":
+        if odd := [text for text in texts if text.lower() not in TRUTHS]:
+            raise InputError(
+                f"{place}: {name} is Boolean, so {odd[0]!r:.60} must be true or false; or use (enum)"
+            )
+        return name, [TRUTHS[text.lower()] for text in texts] or [True, False]
+    if kind == "int" and (odd := [text for text in texts if number(text) is None]):
+        raise InputError(
+            f"{place}: {odd[0]!r:.60} is not a number; list each number, or declare {name} (enum)"
+        )
+    return name, texts if kind == "enum" else typed(texts)
+
+
+def _rules(lines: list[Line], declared: Declarations) -> Iterator[Rule]:
+    if not lines:
+        return
+    from .grammars import parse  # Only a model with rules waits for Lark.
+    from .infix import InfixTranslator
+
+    translator = InfixTranslator(declared, bare_values=False)
+    for line, item in lines:
+        yield translator.rule(parse("infix", "acts_rule", item, declared.path, line).children[0], item, line)
+
+
+def _relation(item: str, declared: Declarations, place: str) -> Group:
+    if not (match := re.fullmatch(r"(?:[^:(]*:\s*)?\((.+),\s*([0-9]{1,9})\s*\)", item)):
+        raise InputError(f"{place}: a relation lists parameters and then a strength, as in R1: (a, b, c, 3)")
+    columns = declared.columns(match[1].split(","), place)
+    return Group(columns, checked_count(f"{place}: strength", int(match[2]), len(columns)))
+
+
+def _seeds(lines: list[Line], declared: Declarations) -> Iterator[Seed]:
+    parameters = list(declared.parameters.values())
+    columns: tuple[int, ...] = ()
+    for line, item in lines:
+        place = f"{declared.path}:{line}"
+        cells = _split(item, place)
+        if not columns:
+            columns = declared.columns(cells, place)
+            continue
+        if len(cells) != len(columns):
+            raise InputError(f"{place}: expected {len(columns)} values, not {len(cells)}; * leaves one free")
+        levels = [FREE] * len(parameters)
+        for column, cell in zip(columns, cells, strict=True):
+            if cell not in ("*", "") or parameters[column].has(cell):
+                levels[column] = parameters[column].levels(cell, place)[0]
+        yield Seed(tuple(levels), place)

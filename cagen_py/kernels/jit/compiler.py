@@ -1,0 +1,102 @@
+"""Compiles kernels with Numba and keeps them in a cache that may be missing, read-only or damaged."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import overload
+from platformdirs import user_cache_path
+
+from . import runtime, vectors_llvm
+
+# Kernels allocate nothing, and without Numba's runtime they pass arrays around with no reference counting.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_lock = threading.Lock()
+_registered: set[Callable[..., Any]] = set()
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+vectors_llvm.register()
+
+
+def compile_kernel(function: Function, args: tuple[Any, ...]) -> Function:
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("NUMBA_DISABLE_JIT is set")
+    with _lock, event.install_listener("numba:compile", _Announcer()):
+        for helper in set(runtime.helpers) - _registered:
+            _register(helper, runtime.helpers[helper])
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+        with suppress(OSError, RuntimeError):  # There is no folder to write to.
+            _keep_in(_cache_folder(), dispatcher)
+        dispatcher.compile(tuple(map(numba.typeof, args)))
+        dispatcher.disable_compile()
+        return cast(Function, dispatcher)
+
+
+def _register(helper: Callable[..., Any], body: Callable[..., Any]) -> None:
+    overload(helper, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(
+        lambda *args, **kwargs: body
+    )
+    _registered.add(helper)
+
+
+def _keep_in(folder: Path, dispatcher: Any) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(folder)  # Numba would choose a folder that is not keyed on all sources.
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        dispatcher.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    stored = dispatcher._cache
+
+    def load(*args: Any) -> Any:
+        try:
+            # Numba's public loader first imports all of its own library: 0.3 s, for code that no kernel calls.
+            return stored._load_overload(*args)
+        except Exception:  # A damaged file fails in many ways. Only this kernel's entry is dropped.
+            with suppress(OSError):
+                stored.flush()
+            return None
+
+    def save(*args: Any) -> None:
+        with suppress(Exception):  # On a full disk, say, the compiled kernel is still good.
+            stored._save_overload(*args)
+
+    stored.load_overload, stored.save_overload = load, save
+
+
+@cache
+def _cache_folder() -> Path:
+    """Numba notices changes to a kernel's own file only, so the folder is named after all of them."""
+    sources = hashlib.sha256()
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        sources.update(source.read_bytes())
+    base = (
+        Path(numba.config.CACHE_DIR) / "cagen-py" if numba.config.CACHE_DIR else user_cache_path("cagen-py")
+    )
+    return base / sources.hexdigest()[:16]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        _announce()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("cagen_py").warning("compiling kernels: this takes some seconds, on first use only")

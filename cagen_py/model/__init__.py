@@ -1,0 +1,1 @@
+"""Parameters, values and rule trees: plain data that neither parses nor solves."""

@@ -1,0 +1,207 @@
+"""Splitting an array file into columns of cells, before any cell is given a meaning."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import islice
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..support.errors import InputError
+from .array_writer import FREE_CELL
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LINE_END = re.compile(r"\r\n?|\n")
+_SMALL_FILE = 1 << 20  # Characters that the csv module reads in the time it takes to import Arrow.
+
+
+class Column(NamedTuple):
+    """The distinct cells of a column, and for each row which of them it holds."""
+
+    cells: list[Any]
+    codes: NDArray[Any]
+
+
+class Table(NamedTuple):
+    columns: list[Column]
+    place: Callable[[int], str]  # Of a row, for messages.
+    comments: Sequence[int] = ()  # The lines of those between the rows.
+
+
+def records(
+    path: object, text: str, delimiter: str, skip: int = 0, check_quotes: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield each record that is not blank with the number of its last line, after `skip` lines."""
+    taken: list[str] = []  # The lines of the record that is being read.
+    sign = re.escape(delimiter)
+    cell = rf' *+(?:"(?:[^"]++|"")*+"[^\S{sign}]*+|(?!")[^{sign}\r\n]*+)'
+    well_quoted = re.compile(rf"{cell}(?:{sign}{cell})*+\s*+")
+
+    def lines() -> Iterator[str]:
+        for match in islice(_LINE.finditer(text), skip, None):
+            taken.append(match[0])
+            yield match[0]
+        taken.append("")  # So that a quote open in the last line also runs on.
+
+    # The csv module's strict mode would also refuse `"a" , "b"`, which loses nothing.
+    reader, first = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True), skip + 1
+    try:
+        for record in reader:
+            if check_quotes and len(taken) > 1 and not well_quoted.fullmatch("".join(taken)):
+                raise open_quote(f"{path}:{first}")
+            if len(record) > 1 or (record and (not record[0].isspace() or '"' in taken[0])):
+                yield skip + reader.line_num, record
+            first = skip + reader.line_num + 1
+            taken.clear()
+    except csv.Error as error:
+        raise InputError(f"{path}:{first}: {error}; is a quote left open?") from None
+
+
+def open_quote(place: str) -> InputError:
+    return InputError(f'{place}: a quote is left open; close it, and write a " within quotes as ""')
+
+
+def delimited_table(
+    path: object, text: str, delimiter: str, skip: int, width: int, is_comment: Callable[[list[str]], bool]
+) -> Table:
+    """Read the rows after `skip` lines. Cells beyond `width` must be empty."""
+    comments = []
+
+    def full_records() -> Iterator[tuple[int, list[str]]]:
+        for line, record in records(path, text, delimiter, skip):
+            if "#" in record[0] and is_comment(record):
+                comments.append(line)
+            elif len(record) == width:
+                yield line, record
+            elif len(record) > width and not "".join(record[width:]).strip():
+                yield line, record[:width]
+            elif "".join(record).strip():
+                raise InputError(f"{path}:{line}: expected {width} cells in the row, not {len(record)}")
+
+    def place(row: int) -> str:
+        line, record = next(islice(full_records(), row, None))
+        return f"{path}:{line - len(_LINE_END.findall(delimiter.join(record)))}"
+
+    columns = _arrow_columns(text, delimiter, skip, width) if len(text) > _SMALL_FILE else None
+    if (
+        columns is None
+        or _may_hide_open_quote(text, columns)
+        or any(is_comment([c]) for c in columns[0].cells)
+    ):
+        cells = [cell for _, record in full_records() for cell in record]
+        columns = [_coded(cells[position::width]) for position in range(width)]
+    return Table(columns, place, comments)
+
+
+def _may_hide_open_quote(text: str, columns: list[Column]) -> bool:
+    """Arrow lets an open quote run on, over line ends or to the end of the file."""
+    last_line = text[text.rfind("\n") + 1 :]
+    return last_line.count('"') % 2 == 1 or any(_LINE_END.search("".join(cells)) for cells, _ in columns)
+
+
+def _arrow_columns(
+    text: str, delimiter: str, skip: int, width: int, quoted: bool = True
+) -> list[Column] | None:
+    """Read regular rows quickly. Return None for any others, which the csv module mends or names."""
+    import pyarrow as pa
+    from pyarrow import csv as arrow_csv
+
+    start = sum(len(match[0].encode()) for match in islice(_LINE.finditer(text), skip))
+    names = list(map(str, range(width)))
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(text.encode())[start:],
+            arrow_csv.ReadOptions(column_names=names, block_size=1 << 22),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter, quote_char=quoted and '"', newlines_in_values=quoted and '"' in text
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    whole = (column.combine_chunks() for column in table.columns)
+    return [Column(column.dictionary.to_pylist(), np.from_dlpack(column.indices)) for column in whole]
+
+
+def _coded(cells: Sequence[Hashable]) -> Column:
+    code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+    return Column(list(code_of), np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells)))
+
+
+def json_table(
+    path: object, text: str, width: int, is_parameter: Callable[[str], bool]
+) -> tuple[list[str] | None, Table]:
+    """Read a list of objects, or of lists. Return the names, if any, and the cells as JSON text."""
+
+    def place(row: int) -> str:
+        return f"{path}: row {row + 1}"
+
+    if len(text) > _SMALL_FILE and (found := _object_lines(text)):
+        return list(found), Table(list(found.values()), place)
+    try:
+        rows = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: this is not valid JSON: {error}") from None
+    kinds = set(map(type, rows)) if isinstance(rows, list) else {None}
+    names = None
+    if kinds == {dict}:
+        names = [*rows[0], *sorted(set().union(*rows) - set(rows[0]))]
+        if min(map(len, rows)) < len(names):
+            absent = {name: FREE_CELL if is_parameter(name) else None for name in names}
+            rows = [absent | row for row in rows]
+    elif kinds - {list}:
+        raise InputError(f"{path}: an array in JSON is a list of rows, all objects or all lists")
+    elif (odd := next((n for n, row in enumerate(rows) if len(row) != width), None)) is not None:
+        raise InputError(f"{path}: row {odd + 1}: expected {width} cells in the row, not {len(rows[odd])}")
+    keys = range(width) if names is None else names
+    columns = [_json_column(list(map(itemgetter(key), rows))) for key in keys]
+    return names, Table(columns, place)
+
+
+def _object_lines(text: str) -> dict[str, Column] | None:
+    """Read our own layout, an object a line, by cutting at commas and parsing each distinct piece once."""
+    if not (text.startswith("[\n{") and text.endswith("}\n]\n")):
+        return None
+    width = text.count(",", 0, text.index("\n", 2)) + 1
+    columns = _arrow_columns(text[2:-3] + ",", ",", 0, width, quoted=False)
+    if not columns or columns.pop().cells != [""]:
+        return None
+    found = {}
+    for position, (pieces, codes) in enumerate(columns):
+        opening, closing = "{" * (position > 0), "}" * (position < len(columns) - 1)
+        try:
+            members = [json.loads(opening + piece + closing) for piece in pieces]
+            (name,) = {name for (name,) in members}
+            found[name] = Column([json.dumps(member[name]) for member in members], codes)
+        except (ValueError, TypeError, RecursionError):  # A value holds a comma, or the keys change places.
+            return None
+    return found
+
+
+def _json_column(values: list[Any]) -> Column:
+    kinds = set(map(type, values)) - {str, type(None)}
+    if len(kinds) > 1 or kinds & {list, dict}:  # As keys, true, 1 and 1.0 are one.
+        reprs = list(map(repr, values))
+        value_of = dict(zip(reprs, values, strict=True))
+        return Column(list(map(json.dumps, value_of.values())), _coded(reprs).codes)
+    distinct, codes = _coded(values)
+    return Column(list(map(json.dumps, distinct)), codes)
+
+
+def configurations_table(path: object, text: str) -> tuple[list[str], Table] | None:
+    """Read ACTS's listing, in which `Configuration #1:` is followed by lines such as `1 = os=linux`."""
+    if not re.search(r"^\s*Configuration #1:\s*^1 = ", text[:10_000], re.MULTILINE):
+        return None
+    blocks = re.split(r"Configuration #\d+:", text)[1:]
+    rows = [dict(re.findall(r"^\d+ = ([^=\r\n]+)=([^\r\n]*)", block, re.MULTILINE)) for block in blocks]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    columns = [_coded([row.get(name, FREE_CELL) for row in rows]) for name in names]
+    return names, Table(columns, lambda row: f"{path}: configuration {row + 1}")

@@ -1,0 +1,383 @@
+"""Reading an array, ours or another tool's, as the levels of a model."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..model.spec import ModelSpec, Parameters, as_spec
+from ..model.values import FREE, spell, spellings
+from ..support import limits
+from ..support.errors import InputError, suggestion
+from ..support.files import read_text
+from .array_cells import Table, configurations_table, delimited_table, json_table, open_quote, records
+from .array_writer import FREE_CELL, aliases_of, json_cells, value_guards
+from .formulas import guards
+from .suite import OwnColumn, Suite
+
+_CELLS = ("auto", "values", "indices")
+_DELIMITERS = ",\t;| "
+_RECORDS_ABOVE_HEADER = 30
+_UNKNOWN = -2
+_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")  # Not 1,000.
+
+
+def read_array(
+    path: str | os.PathLike[str],
+    model: ModelSpec | Parameters,
+    *,
+    cells: str = "auto",
+    by_position: bool = False,
+    complete: bool = False,
+    encoding: str | None = None,
+) -> NDArray[np.int16]:
+    """Return a file's rows as level indices, in the model's column order, with -1 for a free cell.
+
+    `cells` says whether the file holds `values` or `indices`. Columns are matched by the header's names,
+    and a parameter that it leaves out is free, or with `complete` an error. With `by_position`, a header
+    of other names is skipped.
+    """
+    reader = _Reader(str(path), as_spec(model), cells, by_position)
+    columns, table = reader.table(read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding))
+    rows = reader.levels(table, columns)
+    rows = rows[_filled_rows(table, columns, rows)]
+    if complete and len(rows):
+        reader.require_every_column(table, columns, rows)
+    return rows
+
+
+def read_suite(
+    path: str | os.PathLike[str],
+    model: ModelSpec | Parameters,
+    *,
+    cells: str = "auto",
+    encoding: str | None = None,
+) -> Suite:
+    """Read rows that will be kept, for `generate(extend=...)` or `shrink`, with the file's other columns.
+
+    Unlike `read_array`, it takes whole numbers for indices only if they cannot be mistyped values.
+    """
+    reader = _Reader(str(path), as_spec(model), cells)
+    columns, table = reader.table(read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding))
+    rows = reader.levels(table, columns, to_keep=True)
+    filled = _filled_rows(table, columns, rows)
+    layout: list[int | OwnColumn] = []
+    for position, (column, (texts, codes)) in enumerate(zip(columns, table.columns, strict=True)):
+        if column is not None:
+            layout.append(column)
+            continue
+        own = OwnColumn(
+            reader.header[position], list(map(json.loads, texts)) if reader.in_json else texts, codes
+        )
+        if own.name.strip() or own.filled().any():
+            layout.append(own)
+            filled |= own.filled()
+    layout = [c if isinstance(c, int) else c._replace(codes=c.codes[filled]) for c in layout]
+    left_out = f"the comment on line {table.comments[0]}" if table.comments else reader.skipped
+    return Suite(reader.model, rows[filled], Path(path).absolute(), reader.in_json, layout, left_out)
+
+
+def _filled_rows(table: Table, columns: list[int | None], rows: NDArray[np.int16]) -> NDArray[np.bool_]:
+    """Tell rows from a spreadsheet's empty lines. Empty cells are a row if each of them is a value."""
+    used = [
+        (column, found) for column, found in zip(columns, table.columns, strict=True) if column is not None
+    ]
+    if FREE not in rows or any(all(map(str.strip, found.cells)) for _, found in used):
+        return np.ones(len(rows), np.bool_)
+    filled = [np.array([bool(cell.strip()) for cell in found.cells])[found.codes] for _, found in used]
+    return np.asarray(np.any(filled, axis=0) | (rows[:, [c for c, _ in used]] != FREE).all(axis=1))
+
+
+def _is_json(path: str | os.PathLike[str], text: str) -> bool:
+    opening = re.match(r'\s*(\[\s*(\{\s*"|\]\s*$)|\[\s*\n\s*\[|\[\s*\[.*\]\s*\]\s*$)', text)
+    extension = os.path.splitext(path)[1].lower()
+    return extension == ".json" or (opening is not None and extension not in (".csv", ".tsv"))
+
+
+def _loosely(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip().strip('"').casefold())
+
+
+def _unambiguous(pairs: Iterable[tuple[Any, int]]) -> dict[Any, int]:
+    found: dict[Any, int] = {}
+    for key, number in pairs:
+        found[key] = number if found.get(key, number) == number else _UNKNOWN
+    return found
+
+
+class _Spellings:
+    """The ways in which a file may give one parameter's values. An exact spelling comes first."""
+
+    def __init__(self, model: ModelSpec, column: int) -> None:
+        self.name, self.values = model.names[column], model.values[column]
+        texts, aliases = spellings(self.values), aliases_of(model, column)
+        self.exact = {text: level for level, text in enumerate(texts)}
+        for level, others in aliases.items():
+            for alias in others:
+                self.exact.setdefault(alias, level)
+        self.exact |= {guarded: self.exact[text] for text, guarded in value_guards(texts, aliases).items()}
+
+    @cached_property
+    def has_whole_numbers(self) -> bool:
+        return any(re.fullmatch(r"[-+]?\d+(\.0*)?", text) for text in self.exact)
+
+    @cached_property
+    def _in_json(self) -> dict[str, int]:
+        return {json.dumps(json.loads(cell)): level for level, cell in enumerate(json_cells(self.values))}
+
+    @cached_property
+    def _loose(self) -> dict[object, int]:
+        """Values as spreadsheets and pandas write them back: TRUE, None or nothing, 1.0 for 1."""
+        pairs: list[tuple[object, int]] = [(_loosely(text), level) for text, level in self.exact.items()]
+        for level, value in enumerate(self.values):
+            if value is None:
+                pairs += [("none", level), ("", level)]
+            elif isinstance(value, int | float | np.number) and not isinstance(value, bool):
+                pairs.append((value, level))
+        return _unambiguous(pairs)
+
+    def as_value(self, cell: str, in_json: bool = False) -> int:
+        if in_json:
+            return self._in_json[cell] if cell in self._in_json else self.as_value(spell(json.loads(cell)))
+        if cell in self.exact:
+            return self.exact[cell]
+        if (text := _loosely(cell)) in self._loose:
+            return self._loose[text]
+        if text in ("", FREE_CELL):
+            return FREE
+        try:
+            number = float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
+        except ValueError:
+            return _UNKNOWN
+        return self._loose.get(number, _UNKNOWN) if abs(number) < 2**53 or "e" in text else _UNKNOWN
+
+    def as_index(self, cell: str, in_json: bool = False) -> int:
+        if (text := _loosely(cell)) in ("", FREE_CELL):
+            return FREE
+        whole = re.fullmatch(r"([0-9]{1,9})(\.0*)?", text)
+        return int(whole[1]) if whole and int(whole[1]) < len(self.values) else _UNKNOWN
+
+
+class _Start(NamedTuple):
+    """A record that may be the header or the first row. The best of all delimiters' records is taken."""
+
+    merit: tuple[int, int]
+    delimiter: str
+    lines_above: int
+    line: int
+    cells: list[str]
+
+
+class _Reader:
+    def __init__(self, path: str, model: ModelSpec, cells: str, by_position: bool = False) -> None:
+        if cells not in _CELLS:
+            raise InputError(f"cells cannot be {cells!r}{suggestion(str(cells), _CELLS)}")
+        self.cells, self.in_json = cells, False
+        self.header: Sequence[str] = ()
+        self.skipped = ""  # What was passed over on the way to the rows.
+        # A level list has no names of the user's to match.
+        self.is_level_list = all(name == f"p{column}" for column, name in enumerate(model.names))
+        self.path, self.model, self.by_position = path, model, by_position or self.is_level_list
+        self.spellings = [_Spellings(model, column) for column in range(len(model.names))]
+        self.exact_names = model.columns | {
+            guarded: model.columns[name] for name, guarded in guards(model.names).items()
+        }
+        self.loose_names = _unambiguous((_loosely(name), column) for column, name in enumerate(model.names))
+
+    def table(self, text: str) -> tuple[list[int | None], Table]:
+        """Split the file. Return the model's column for each of its own, and the cells."""
+        self.in_json = _is_json(self.path, text)
+        if self.in_json:
+            names, table = json_table(
+                self.path, text, len(self.model.names), lambda name: self.column(name) != _UNKNOWN
+            )
+            return self.columns_named(names, self.path), table
+        if listing := configurations_table(self.path, text):
+            return self.columns_named(listing[0], self.path), listing[1]
+        return self.delimited(text)
+
+    def column(self, name: str) -> int:
+        return self.exact_names.get(name, self.loose_names.get(_loosely(name), _UNKNOWN))
+
+    def columns_named(self, names: Sequence[str] | None, place: str) -> list[int | None]:
+        """Return the model's column for each of the file's, or None for row numbers and remarks."""
+        count = len(self.model.names)
+        if names is None:
+            return list(range(count))
+        self.header = names
+        columns = [self.column(name) if name.strip() else None for name in names]
+        if set(columns) >= set(range(count)):  # With every parameter there, no other name is a misspelling.
+            columns = [None if column == _UNKNOWN else column for column in columns]
+        if _UNKNOWN in columns:
+            named = [column for column in columns if column is not None]
+            # A name of ours in another place shows that the file's order is not the model's.
+            in_place = all(column in (position, _UNKNOWN) for position, column in enumerate(named))
+            if self.by_position and count == len(named) and (in_place or self.is_level_list):
+                self.skipped = "the names in its header"
+                positions = iter(range(count))
+                return [None if column is None else next(positions) for column in columns]
+            self.model.column(names[columns.index(_UNKNOWN)].strip(), place)
+        seen: set[int | None] = set()
+        for name, column in zip(names, columns, strict=True):
+            if column is not None and column in seen:
+                raise InputError(f"{place}: the header names {name.strip()} twice")
+            seen.add(column)
+        return columns
+
+    def delimited(self, text: str) -> tuple[list[int | None], Table]:
+        starts = [start for delimiter in _DELIMITERS for start in self._starts(text, delimiter)]
+        if not starts:
+            raise InputError(f"{self.path}: the file has no rows")
+        start = max(starts, key=lambda start: start.merit)
+        for line, record in records(self.path, text, start.delimiter):  # Now quotes can be checked.
+            if line >= start.line:
+                break
+            if "".join(record).strip():
+                self.skipped = f"the text on line {line}"
+        filled = list(filter(str.strip, start.cells))
+        numbers = all(re.fullmatch(r"\s*-?[\d.]+\s*", cell) for cell in filled)  # A bad row, not other names.
+        if self._names_in(start.cells) < len(filled) and (numbers or self._is_row(start.cells)):
+            columns, skip = self.columns_named(None, self.path), start.lines_above
+        else:
+            columns, skip = self.columns_named(start.cells, f"{self.path}:{start.line}"), start.line
+        table = delimited_table(
+            self.path,
+            text,
+            start.delimiter,
+            skip,
+            len(columns),
+            lambda record: self._is_comment(record, columns),
+        )
+        self._check_no_row_is_quoted(table, columns, start.delimiter)
+        return columns, table
+
+    def _values_in(self, record: list[str], columns: list[int | None]) -> int:
+        return sum(
+            max(self.spellings[column].as_value(cell), self.spellings[column].as_index(cell)) > FREE
+            for column, cell in zip(columns, record, strict=False)
+            if column is not None and cell.strip()
+        )
+
+    def _is_comment(self, record: list[str], columns: list[int | None]) -> bool:
+        """Tell a comment from a row that starts with #, be it an id, a colour, a mistyped one or #N/A."""
+        first = record[0].lstrip()
+        if not first.startswith("#") or self._values_in(record, columns):
+            return False
+        known = () if columns[0] is None else self.spellings[columns[0]].exact
+        fills_a_row = len(record) == len(columns) and "".join(record[1:]).strip()
+        return first.startswith("# ") or not (fills_a_row or any(text.startswith("#") for text in known))
+
+    def _check_no_row_is_quoted(self, table: Table, columns: list[int | None], delimiter: str) -> None:
+        """Two stray quotes, such as ditto marks, make one valid cell of the rows between them."""
+        for column, found in zip(columns, table.columns, strict=True):
+            for code, cell in enumerate(found.cells if column is None else ()):
+                for line in cell.splitlines()[1:]:
+                    record = line.split(delimiter)
+                    parameters = len(columns) - columns.count(None)
+                    if len(record) == len(columns) and self._values_in(record, columns) == parameters:
+                        raise open_quote(table.place(int(np.argmax(found.codes == code))))
+
+    def _starts(self, text: str, delimiter: str) -> Iterable[_Start]:
+        """Yield the records down to the first row. Titles and comments have little merit."""
+        count, lines_above = len(self.model.names), 0
+        for line, record in islice(
+            records(self.path, text, delimiter, check_quotes=False), _RECORDS_ABOVE_HEADER
+        ):
+            filled = [cell for cell in record if cell.strip()]
+            names, is_row = self._names_in(filled), self._is_row(record)
+            if filled and names == len(filled):
+                merit = 4, names
+            elif filled and filled[0].startswith("#") and not is_row:
+                merit = 0, 0
+            elif 2 * names > len(filled) and not is_row:
+                merit = 4, names  # A header with a misspelt name.
+            elif len(filled) == count and (count > 1 or is_row) and delimiter != " ":
+                merit = 3, -line
+            else:
+                merit = (2, -line) if is_row else (1, len(filled) if delimiter != " " else 0)
+            if filled or is_row:
+                yield _Start(merit, delimiter, lines_above, line, record)
+            if is_row:
+                return
+            lines_above = line
+
+    def _names_in(self, cells: list[str]) -> int:
+        return len({self.column(cell) for cell in cells} - {_UNKNOWN})
+
+    def _is_row(self, cells: list[str]) -> bool:
+        """Tell whether most of a record's cells are values or indices."""
+        known = sum(
+            max(spelling.as_value(cell), spelling.as_index(cell)) > (_UNKNOWN if cell.strip() else FREE)
+            for spelling, cell in zip(self.spellings, cells, strict=False)
+        )
+        return 2 * known >= max(1, min(len(cells), len(self.spellings))) and (
+            len(cells) > 1 or len(self.spellings) == 1
+        )
+
+    def levels(self, table: Table, columns: list[int | None], to_keep: bool = False) -> NDArray[np.int16]:
+        cells, in_json = self.cells, self.in_json
+        used = [
+            (column, found)
+            for column, found in zip(columns, table.columns, strict=True)
+            if column is not None
+        ]
+        if not used:
+            raise InputError(f"{self.path}: the file names no parameter")
+        readings = {
+            kind: [[read(self.spellings[c], cell, in_json) for cell in found.cells] for c, found in used]
+            for kind, read in (("values", _Spellings.as_value), ("indices", _Spellings.as_index))
+            if cells in ("auto", kind)
+        }
+        faults = {kind: sum(levels.count(_UNKNOWN) for levels in readings[kind]) for kind in readings}
+        kind = min(faults, key=faults.__getitem__)
+        if len(faults) == 2 and not any(faults.values()) and readings["values"] != readings["indices"]:
+            raise InputError(
+                f"{self.path}: the cells could be values or indices, and the rows would differ; "
+                "say which with --cells values or --cells indices"
+            )
+        advice = ""
+        # One slip can make whole numbers fit as indices. Only a parameter with other values rules that out.
+        if to_keep and cells == "auto" and kind == "indices":
+            columns_set = (
+                c for (c, _), levels in zip(used, readings[kind], strict=True) if max(levels) > FREE
+            )
+            if all(self.spellings[column].has_whole_numbers for column in columns_set):
+                kind, advice = "values", " (if the file holds indices, say --cells indices)"
+        rows = np.full((len(self.model.names), len(used[0][1].codes)), FREE, np.int16)
+        for (column, found), levels in zip(used, readings[kind], strict=True):
+            rows[column] = np.array(levels, np.int16)[found.codes]
+        if faults[kind]:
+            row, position = np.argwhere(rows[[column for column, _ in used]].T == _UNKNOWN)[0]
+            column, found = used[position]
+            fault = self._fault(column, found.cells[found.codes[row]], kind, in_json)
+            raise InputError(f"{table.place(int(row))}: {fault}{advice}")
+        return np.ascontiguousarray(rows.T)
+
+    def require_every_column(self, table: Table, columns: list[int | None], rows: NDArray[np.int16]) -> None:
+        given = {
+            column
+            for column, found in zip(columns, table.columns, strict=True)
+            if column is not None and ("".join(found.cells).strip() or FREE not in rows[:, column])
+        }
+        if missing := [repr(name) for column, name in enumerate(self.model.names) if column not in given]:
+            raise InputError(
+                f"{self.path}: the column is missing or empty for {', '.join(missing):.200}; "
+                f"give every parameter its values, or {FREE_CELL} where any will do"
+            )
+
+    def _fault(self, column: int, cell: str, kind: str, in_json: bool) -> str:
+        known = self.spellings[column]
+        cell = spell(json.loads(cell)) if in_json else cell
+        if kind == "indices":
+            return f"{known.name} has indices 0 to {len(known.values) - 1}, not {cell!r:.60}"
+        return f"{known.name} has no value {cell!r:.60}{suggestion(cell, known.exact)}"

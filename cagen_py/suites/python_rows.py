@@ -1,0 +1,77 @@
+"""Turns rows, in whichever form Python code has them, into level indices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.jit.vectors import Cells
+from ..model.spec import ModelSpec
+from ..model.values import FREE, identity
+from ..support.errors import InputError
+from .array import CoveringArray
+
+Rows = CoveringArray | np.ndarray | Iterable[Mapping[str, Any]] | Iterable[Sequence[Any]]
+
+
+def as_levels(rows: Rows, model: ModelSpec) -> Cells:
+    """A NumPy array of integers holds level indices. Anything else holds values."""
+    if isinstance(rows, CoveringArray) and _same_parameters(rows.model, model):
+        return rows.indices
+    if isinstance(rows, np.ndarray) and rows.dtype.kind in "iu":
+        return model.checked_levels(rows)
+    if hasattr(rows, "itertuples") and hasattr(rows, "columns"):
+        rows = _frame_rows(rows, model)
+    if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
+        raise InputError("expected a list of rows; use read_array() for a file")
+    known = [{identity(value): level for level, value in enumerate(values)} for values in model.values]
+    table = []
+    for number, row in enumerate(rows, 1):
+        place = f"row {number}"
+        if isinstance(row, Mapping):
+            cells = [(model.column(name, place), value) for name, value in row.items()]
+        elif isinstance(row, Sequence | np.ndarray) and not isinstance(row, str) and len(row) == len(known):
+            cells = list(enumerate(row))
+        else:
+            raise InputError(f"{place}: expected a dict, or a list of {len(known)} values")
+        levels = [FREE] * len(known)
+        for column, value in cells:
+            level = known[column].get(identity(value))
+            levels[column] = model.level(column, value, place) if level is None else level
+        table.append(levels)
+    return np.array(table, np.int16).reshape(len(table), len(known))
+
+
+def _frame_rows(frame: Any, model: ModelSpec) -> list[dict[str, Any]]:
+    """`pd.NA` is a free cell, as in `to_frame`. pandas reads `None` back as NaN."""
+    import pandas as pd
+
+    nan = identity(float("nan"))
+    without_nan = {
+        name
+        for name, values in zip(model.names, model.values, strict=True)
+        if nan not in map(identity, values)
+    }
+    return [
+        {
+            name: None if name in without_nan and identity(value) == nan else value
+            for name, value in zip(frame.columns, row, strict=True)
+            if value is not pd.NA
+        }
+        for row in frame.itertuples(index=False, name=None)
+    ]
+
+
+def matching_rows(cells: Cells, levels: Sequence[int]) -> NDArray[np.bool_]:
+    """Tell which rows hold all the set cells of a partial row."""
+    wanted = np.array(levels)
+    return np.asarray(((cells == wanted) | (wanted == FREE)).all(axis=1))
+
+
+def _same_parameters(one: ModelSpec, other: ModelSpec) -> bool:
+    return one.names == other.names and (
+        one.values is other.values or identity(one.values) == identity(other.values)
+    )
