@@ -13,16 +13,21 @@ from contextlib import suppress
 
 import typer
 
+from cagen_py.support.errors import InputError, spelling_flags
+
 from . import INTERRUPTED as INTERRUPTED
 
 BAD_INPUT = 2
 READER_GONE = 141  # What a shell reports of a program that wrote to a closed pipe.
+_QUIET_SECONDS = 0.3  # A job that ends sooner shows no progress, which would only flicker.
+_REDRAW_SECONDS = 0.1  # Nobody reads faster.
 
 
 def new_app(summary: str) -> typer.Typer:
     # Rich would double the time that `--help` takes.
     return typer.Typer(
         help=summary,
+        callback=_name_flags_in_errors,
         rich_markup_mode=None,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -30,16 +35,27 @@ def new_app(summary: str) -> typer.Typer:
     )
 
 
+def _name_flags_in_errors(context: typer.Context) -> None:
+    """Let the libraries name each of the command's options by its parameter, or by any of its long flags."""
+    command = context.command.commands[context.invoked_subcommand]  # type: ignore[attr-defined]
+    flags = {}
+    for parameter in command.params:
+        if long := [flag for flag in parameter.opts if flag.startswith("--")]:
+            flags |= dict.fromkeys([parameter.name, *(flag[2:].replace("-", "_") for flag in long)], long[0])
+    # The only `format` that errors name is that of `load`, whereas --format is the output's.
+    context.with_resource(spelling_flags(flags | {"format": "--model-format"}))
+
+
 class StatusLine:
     """One line on standard error that is redrawn in place, and only on a terminal."""
 
     def __init__(self) -> None:
-        self._next_draw = time.monotonic() + 0.3
+        self._next_draw = time.monotonic() + _QUIET_SECONDS
         self._drawn = False
 
     def __call__(self, text: str) -> None:
         if time.monotonic() >= self._next_draw and sys.stderr.isatty():
-            self._next_draw = time.monotonic() + 0.1
+            self._next_draw = time.monotonic() + _REDRAW_SECONDS
             self._drawn = True
             width = shutil.get_terminal_size().columns - 1
             print(f"\r\x1b[K{text[:width]}", end="", file=sys.stderr, flush=True)
@@ -89,8 +105,6 @@ def run(app: typer.Typer) -> None:
 
 
 def _exit_status(app: typer.Typer) -> int | None:
-    from cagen_py import InputError
-
     try:
         code: int | None = app(sys.argv[1:] or ["--help"], standalone_mode=False)
         sys.stdout.flush()

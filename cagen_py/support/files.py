@@ -2,19 +2,44 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .errors import InputError
+from .errors import InputError, option
 
 _MOST_LINKS = 40  # In a chain, as on Linux.
 
 
 class EncodingError(InputError):
     """A file that is not in the encoding that it was read with."""
+
+
+def checked_encoding(encoding: str | None) -> str:
+    """Return Python's name for a text encoding. The default is UTF-8."""
+    try:
+        "".encode(encoding or "utf-8")  # Unlike `lookup`, it refuses codecs that are not for text.
+    except (LookupError, ValueError):
+        raise InputError(
+            f"{option('encoding')}: there is no encoding {encoding!r}; try cp1252 or utf-16"
+        ) from None
+    return codecs.lookup(encoding or "utf-8").name
+
+
+def encoding_advice() -> str:
+    return f"name its encoding, as in {option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}"
+
+
+@contextmanager
+def utf8_only() -> Iterator[None]:
+    """Around the reading of a file that no option names the encoding of, give advice that can be followed."""
+    try:
+        yield
+    except EncodingError as error:
+        raise InputError(str(error).replace(encoding_advice(), "save it as UTF-8")) from None
 
 
 def read_text(path: str | os.PathLike[str], max_bytes: int, *, encoding: str | None = None) -> str:
@@ -28,21 +53,15 @@ def read_text(path: str | os.PathLike[str], max_bytes: int, *, encoding: str | N
         raise InputError(f"{path}: {error.strerror}") from None
     if too_large or len(data) > max_bytes:
         raise InputError(f"{path}: the file is larger than the limit of {max_bytes >> 20} MB")
-    encoding = encoding or "UTF-8"
     try:
-        text = data.decode(encoding)
-    except LookupError:
-        raise InputError(f"--encoding: there is no encoding {encoding!r}; try cp1252 or utf-16") from None
+        text = data.decode(checked_encoding(encoding))
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
     else:
         if "\0" not in text:  # UTF-16 without a BOM can pass for UTF-8.
             return text.removeprefix("\ufeff")
         line = text.count("\n", 0, text.index("\0")) + 1
-    raise EncodingError(
-        f"{path}:{line}: this is not {encoding} text; "
-        "name its encoding, as in --encoding cp1252 or --encoding utf-16"
-    )
+    raise EncodingError(f"{path}:{line}: this is not {encoding or 'UTF-8'} text; {encoding_advice()}")
 
 
 def check_not_input(output: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
