@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import json
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -13,12 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..support.dialect import LINE_END, QuoteCheck, Record, first_line, lines_of, records
 from ..support.errors import InputError
 from .array_writer import FREE_CELL
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_LINE_END = re.compile(r"\r\n?|\n")
 _SMALL_FILE = 1 << 20  # Characters that the csv module reads in the time it takes to import Arrow.
+_BLOCK_BYTES = 4 << 20  # Arrow needs a whole row in one block, and its default is too small for the widest.
+_LISTING_HEAD = 10_000  # Characters within which ACTS ends its preamble.
 
 
 class Column(NamedTuple):
@@ -28,53 +28,27 @@ class Column(NamedTuple):
     codes: NDArray[Any]
 
 
-class Table(NamedTuple):
+class Sheet(NamedTuple):
+    """A file's cells, column by column."""
+
     columns: list[Column]
     place: Callable[[int], str]  # Of a row, for messages.
     comments: Sequence[int] = ()  # The lines of those between the rows.
 
 
-def records(
-    path: object, text: str, delimiter: str, skip: int = 0, check_quotes: bool = True
-) -> Iterator[tuple[int, list[str]]]:
-    """Yield each record that is not blank with the number of its last line, after `skip` lines."""
-    taken: list[str] = []  # The lines of the record that is being read.
-    sign = re.escape(delimiter)
-    cell = rf' *+(?:"(?:[^"]++|"")*+"[^\S{sign}]*+|(?!")[^{sign}\r\n]*+)'
-    well_quoted = re.compile(rf"{cell}(?:{sign}{cell})*+\s*+")
-
-    def lines() -> Iterator[str]:
-        for match in islice(_LINE.finditer(text), skip, None):
-            taken.append(match[0])
-            yield match[0]
-        taken.append("")  # So that a quote open in the last line also runs on.
-
-    # The csv module's strict mode would also refuse `"a" , "b"`, which loses nothing.
-    reader, first = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True), skip + 1
-    try:
-        for record in reader:
-            if check_quotes and len(taken) > 1 and not well_quoted.fullmatch("".join(taken)):
-                raise open_quote(f"{path}:{first}")
-            if len(record) > 1 or (record and (not record[0].isspace() or '"' in taken[0])):
-                yield skip + reader.line_num, record
-            first = skip + reader.line_num + 1
-            taken.clear()
-    except csv.Error as error:
-        raise InputError(f"{path}:{first}: {error}; is a quote left open?") from None
-
-
-def open_quote(place: str) -> InputError:
-    return InputError(f'{place}: a quote is left open; close it, and write a " within quotes as ""')
-
-
-def delimited_table(
-    path: object, text: str, delimiter: str, skip: int, width: int, is_comment: Callable[[list[str]], bool]
-) -> Table:
+def delimited_sheet(
+    text: str,
+    separator: str,
+    skip: int,
+    width: int,
+    quotes: QuoteCheck,
+    is_comment: Callable[[list[str]], bool],
+) -> Sheet:
     """Read the rows after `skip` lines. Cells beyond `width` must be empty."""
-    comments = []
+    path, comments = quotes.label, []
 
-    def full_records() -> Iterator[tuple[int, list[str]]]:
-        for line, record in records(path, text, delimiter, skip):
+    def full_records() -> Iterator[Record]:
+        for line, record in records(lines_of(text), separator, skip, quotes):
             if "#" in record[0] and is_comment(record):
                 comments.append(line)
             elif len(record) == width:
@@ -85,10 +59,9 @@ def delimited_table(
                 raise InputError(f"{path}:{line}: expected {width} cells in the row, not {len(record)}")
 
     def place(row: int) -> str:
-        line, record = next(islice(full_records(), row, None))
-        return f"{path}:{line - len(_LINE_END.findall(delimiter.join(record)))}"
+        return f"{path}:{first_line(next(islice(full_records(), row, None)))}"
 
-    columns = _arrow_columns(text, delimiter, skip, width) if len(text) > _SMALL_FILE else None
+    columns = _arrow_columns(text, separator, skip, width) if len(text) > _SMALL_FILE else None
     if (
         columns is None
         or _may_hide_open_quote(text, columns)
@@ -96,30 +69,30 @@ def delimited_table(
     ):
         cells = [cell for _, record in full_records() for cell in record]
         columns = [_coded(cells[position::width]) for position in range(width)]
-    return Table(columns, place, comments)
+    return Sheet(columns, place, comments)
 
 
 def _may_hide_open_quote(text: str, columns: list[Column]) -> bool:
     """Arrow lets an open quote run on, over line ends or to the end of the file."""
     last_line = text[text.rfind("\n") + 1 :]
-    return last_line.count('"') % 2 == 1 or any(_LINE_END.search("".join(cells)) for cells, _ in columns)
+    return last_line.count('"') % 2 == 1 or any(LINE_END.search("".join(cells)) for cells, _ in columns)
 
 
 def _arrow_columns(
-    text: str, delimiter: str, skip: int, width: int, quoted: bool = True
+    text: str, separator: str, skip: int, width: int, quoted: bool = True
 ) -> list[Column] | None:
     """Read regular rows quickly. Return None for any others, which the csv module mends or names."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
-    start = sum(len(match[0].encode()) for match in islice(_LINE.finditer(text), skip))
+    start = sum(len(line.encode()) for line in islice(lines_of(text), skip))
     names = list(map(str, range(width)))
     try:
         table = arrow_csv.read_csv(
             pa.py_buffer(text.encode())[start:],
-            arrow_csv.ReadOptions(column_names=names, block_size=1 << 22),
+            arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
             arrow_csv.ParseOptions(
-                delimiter=delimiter, quote_char=quoted and '"', newlines_in_values=quoted and '"' in text
+                delimiter=separator, quote_char=quoted and '"', newlines_in_values=quoted and '"' in text
             ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))
@@ -136,16 +109,16 @@ def _coded(cells: Sequence[Hashable]) -> Column:
     return Column(list(code_of), np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells)))
 
 
-def json_table(
+def json_sheet(
     path: object, text: str, width: int, is_parameter: Callable[[str], bool]
-) -> tuple[list[str] | None, Table]:
+) -> tuple[list[str] | None, Sheet]:
     """Read a list of objects, or of lists. Return the names, if any, and the cells as JSON text."""
 
     def place(row: int) -> str:
         return f"{path}: row {row + 1}"
 
     if len(text) > _SMALL_FILE and (found := _object_lines(text)):
-        return list(found), Table(list(found.values()), place)
+        return list(found), Sheet(list(found.values()), place)
     try:
         rows = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -163,7 +136,7 @@ def json_table(
         raise InputError(f"{path}: row {odd + 1}: expected {width} cells in the row, not {len(rows[odd])}")
     keys = range(width) if names is None else names
     columns = [_json_column(list(map(itemgetter(key), rows))) for key in keys]
-    return names, Table(columns, place)
+    return names, Sheet(columns, place)
 
 
 def _object_lines(text: str) -> dict[str, Column] | None:
@@ -196,12 +169,12 @@ def _json_column(values: list[Any]) -> Column:
     return Column(list(map(json.dumps, distinct)), codes)
 
 
-def configurations_table(path: object, text: str) -> tuple[list[str], Table] | None:
+def configurations_sheet(path: object, text: str) -> tuple[list[str], Sheet] | None:
     """Read ACTS's listing, in which `Configuration #1:` is followed by lines such as `1 = os=linux`."""
-    if not re.search(r"^\s*Configuration #1:\s*^1 = ", text[:10_000], re.MULTILINE):
+    if not re.search(r"^\s*Configuration #1:\s*^1 = ", text[:_LISTING_HEAD], re.MULTILINE):
         return None
     blocks = re.split(r"Configuration #\d+:", text)[1:]
     rows = [dict(re.findall(r"^\d+ = ([^=\r\n]+)=([^\r\n]*)", block, re.MULTILINE)) for block in blocks]
     names = list(dict.fromkeys(name for row in rows for name in row))
     columns = [_coded([row.get(name, FREE_CELL) for row in rows]) for name in names]
-    return names, Table(columns, lambda row: f"{path}: configuration {row + 1}")
+    return names, Sheet(columns, lambda row: f"{path}: configuration {row + 1}")

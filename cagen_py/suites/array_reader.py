@@ -6,30 +6,31 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..model.spec import ModelSpec, Parameters, as_spec
 from ..model.values import FREE, spell, spellings
-from ..support import limits
-from ..support.errors import InputError, suggestion
+from ..support import dialect, limits
+from ..support.errors import InputError, option, suggestion
 from ..support.files import read_text
-from .array_cells import Table, configurations_table, delimited_table, json_table, open_quote, records
+from .array_cells import Sheet, configurations_sheet, delimited_sheet, json_sheet
 from .array_writer import FREE_CELL, aliases_of, json_cells, value_guards
 from .formulas import guards
 from .suite import OwnColumn, Suite
 
 _CELLS = ("auto", "values", "indices")
-_DELIMITERS = ",\t;| "
-_RECORDS_ABOVE_HEADER = 30
-_UNKNOWN = -2
-_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")  # Not 1,000.
+_SEPARATORS = dialect.SEPARATORS + " "  # Research tools print indices with spaces between them.
+_RECORDS_ABOVE_HEADER = 30  # Room for a title and a tool's comments, such as those of ACTS's export.
+_UNKNOWN = -2  # A level or a column that the model does not have.
+# What a record near the top of a file looks like. The last is the surest sign that the array starts there.
+_COMMENT, _TEXT, _MOSTLY_VALUES, _FULL_WIDTH, _NAMES = range(5)
 
 
 def read_array(
@@ -45,14 +46,13 @@ def read_array(
 
     `cells` says whether the file holds `values` or `indices`. Columns are matched by the header's names,
     and a parameter that it leaves out is free, or with `complete` an error. With `by_position`, a header
-    of other names is skipped.
+    of other names is skipped. `encoding` is the file's, by default UTF-8.
     """
-    reader = _Reader(str(path), as_spec(model), cells, by_position)
-    columns, table = reader.table(read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding))
-    rows = reader.levels(table, columns)
-    rows = rows[_filled_rows(table, columns, rows)]
+    reader = _Reader(str(path), as_spec(model), cells, encoding, by_position)
+    rows = reader.levels()
+    rows = rows[reader.filled_rows(rows)]
     if complete and len(rows):
-        reader.require_every_column(table, columns, rows)
+        reader.require_every_column(rows)
     return rows
 
 
@@ -65,14 +65,14 @@ def read_suite(
 ) -> Suite:
     """Read rows that will be kept, for `generate(extend=...)` or `shrink`, with the file's other columns.
 
-    Unlike `read_array`, it takes whole numbers for indices only if they cannot be mistyped values.
+    `cells` and `encoding` are as for `read_array`. Unlike that, it takes whole numbers for indices only if they
+    cannot be mistyped values.
     """
-    reader = _Reader(str(path), as_spec(model), cells)
-    columns, table = reader.table(read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding))
-    rows = reader.levels(table, columns, to_keep=True)
-    filled = _filled_rows(table, columns, rows)
+    reader = _Reader(str(path), as_spec(model), cells, encoding)
+    sheet, rows = reader.sheet, reader.levels(to_keep=True)
+    filled = reader.filled_rows(rows)
     layout: list[int | OwnColumn] = []
-    for position, (column, (texts, codes)) in enumerate(zip(columns, table.columns, strict=True)):
+    for position, (column, (texts, codes)) in enumerate(zip(reader.columns, sheet.columns, strict=True)):
         if column is not None:
             layout.append(column)
             continue
@@ -83,19 +83,8 @@ def read_suite(
             layout.append(own)
             filled |= own.filled()
     layout = [c if isinstance(c, int) else c._replace(codes=c.codes[filled]) for c in layout]
-    left_out = f"the comment on line {table.comments[0]}" if table.comments else reader.skipped
+    left_out = f"the comment on line {sheet.comments[0]}" if sheet.comments else reader.skipped
     return Suite(reader.model, rows[filled], Path(path).absolute(), reader.in_json, layout, left_out)
-
-
-def _filled_rows(table: Table, columns: list[int | None], rows: NDArray[np.int16]) -> NDArray[np.bool_]:
-    """Tell rows from a spreadsheet's empty lines. Empty cells are a row if each of them is a value."""
-    used = [
-        (column, found) for column, found in zip(columns, table.columns, strict=True) if column is not None
-    ]
-    if FREE not in rows or any(all(map(str.strip, found.cells)) for _, found in used):
-        return np.ones(len(rows), np.bool_)
-    filled = [np.array([bool(cell.strip()) for cell in found.cells])[found.codes] for _, found in used]
-    return np.asarray(np.any(filled, axis=0) | (rows[:, [c for c, _ in used]] != FREE).all(axis=1))
 
 
 def _is_json(path: str | os.PathLike[str], text: str) -> bool:
@@ -155,11 +144,15 @@ class _Spellings:
             return self._loose[text]
         if text in ("", FREE_CELL):
             return FREE
+        has_decimal_comma = dialect.decimal_mark([text.partition("e")[0]]) == ","
         try:
-            number = float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
+            number = float(text.replace(",", ".") if has_decimal_comma else text)
         except ValueError:
             return _UNKNOWN
         return self._loose.get(number, _UNKNOWN) if abs(number) < 2**53 or "e" in text else _UNKNOWN
+
+    def as_either(self, cell: str) -> int:
+        return max(self.as_value(cell), self.as_index(cell))
 
     def as_index(self, cell: str, in_json: bool = False) -> int:
         if (text := _loosely(cell)) in ("", FREE_CELL):
@@ -168,21 +161,16 @@ class _Spellings:
         return int(whole[1]) if whole and int(whole[1]) < len(self.values) else _UNKNOWN
 
 
-class _Start(NamedTuple):
-    """A record that may be the header or the first row. The best of all delimiters' records is taken."""
-
-    merit: tuple[int, int]
-    delimiter: str
-    lines_above: int
-    line: int
-    cells: list[str]
-
-
 class _Reader:
-    def __init__(self, path: str, model: ModelSpec, cells: str, by_position: bool = False) -> None:
+    """A file, split into cells. `columns` has the model's column for each of the sheet's, or None."""
+
+    def __init__(
+        self, path: str, model: ModelSpec, cells: str, encoding: str | None, by_position: bool = False
+    ) -> None:
         if cells not in _CELLS:
             raise InputError(f"cells cannot be {cells!r}{suggestion(str(cells), _CELLS)}")
-        self.cells, self.in_json = cells, False
+        text = read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding)
+        self.cells, self.in_json = cells, _is_json(path, text)
         self.header: Sequence[str] = ()
         self.skipped = ""  # What was passed over on the way to the rows.
         # A level list has no names of the user's to match.
@@ -193,18 +181,20 @@ class _Reader:
             guarded: model.columns[name] for name, guarded in guards(model.names).items()
         }
         self.loose_names = _unambiguous((_loosely(name), column) for column, name in enumerate(model.names))
+        self.columns, self.sheet = self._split(text)
+        paired = zip(self.columns, self.sheet.columns, strict=True)
+        self.used = [(column, found) for column, found in paired if column is not None]
 
-    def table(self, text: str) -> tuple[list[int | None], Table]:
-        """Split the file. Return the model's column for each of its own, and the cells."""
-        self.in_json = _is_json(self.path, text)
+    def _split(self, text: str) -> tuple[list[int | None], Sheet]:
         if self.in_json:
-            names, table = json_table(
+            names, sheet = json_sheet(
                 self.path, text, len(self.model.names), lambda name: self.column(name) != _UNKNOWN
             )
-            return self.columns_named(names, self.path), table
-        if listing := configurations_table(self.path, text):
-            return self.columns_named(listing[0], self.path), listing[1]
-        return self.delimited(text)
+        elif listing := configurations_sheet(self.path, text):
+            names, sheet = listing
+        else:
+            return self._split_delimited(text)
+        return self.columns_named(names, self.path), sheet
 
     def column(self, name: str) -> int:
         return self.exact_names.get(name, self.loose_names.get(_loosely(name), _UNKNOWN))
@@ -234,12 +224,11 @@ class _Reader:
             seen.add(column)
         return columns
 
-    def delimited(self, text: str) -> tuple[list[int | None], Table]:
-        starts = [start for delimiter in _DELIMITERS for start in self._starts(text, delimiter)]
-        if not starts:
+    def _split_delimited(self, text: str) -> tuple[list[int | None], Sheet]:
+        if (start := dialect.find_start(text, self._rate_by_content, _SEPARATORS)) is None:
             raise InputError(f"{self.path}: the file has no rows")
-        start = max(starts, key=lambda start: start.merit)
-        for line, record in records(self.path, text, start.delimiter):  # Now quotes can be checked.
+        separator, quotes = start.separator, dialect.QuoteCheck(self.path)
+        for line, record in dialect.records(dialect.lines_of(text), separator, check=quotes):
             if line >= start.line:
                 break
             if "".join(record).strip():
@@ -247,23 +236,20 @@ class _Reader:
         filled = list(filter(str.strip, start.cells))
         numbers = all(re.fullmatch(r"\s*-?[\d.]+\s*", cell) for cell in filled)  # A bad row, not other names.
         if self._names_in(start.cells) < len(filled) and (numbers or self._is_row(start.cells)):
-            columns, skip = self.columns_named(None, self.path), start.lines_above
+            columns, skip = (
+                self.columns_named(None, self.path),
+                dialect.first_line((start.line, start.cells)) - 1,
+            )
         else:
             columns, skip = self.columns_named(start.cells, f"{self.path}:{start.line}"), start.line
-        table = delimited_table(
-            self.path,
-            text,
-            start.delimiter,
-            skip,
-            len(columns),
-            lambda record: self._is_comment(record, columns),
+        quotes = quotes._replace(hides_rows=lambda record: self._hides_rows(record, columns, separator))
+        return columns, delimited_sheet(
+            text, separator, skip, len(columns), quotes, lambda record: self._is_comment(record, columns)
         )
-        self._check_no_row_is_quoted(table, columns, start.delimiter)
-        return columns, table
 
     def _values_in(self, record: list[str], columns: list[int | None]) -> int:
         return sum(
-            max(self.spellings[column].as_value(cell), self.spellings[column].as_index(cell)) > FREE
+            self.spellings[column].as_either(cell) > FREE
             for column, cell in zip(columns, record, strict=False)
             if column is not None and cell.strip()
         )
@@ -277,39 +263,37 @@ class _Reader:
         fills_a_row = len(record) == len(columns) and "".join(record[1:]).strip()
         return first.startswith("# ") or not (fills_a_row or any(text.startswith("#") for text in known))
 
-    def _check_no_row_is_quoted(self, table: Table, columns: list[int | None], delimiter: str) -> None:
-        """Two stray quotes, such as ditto marks, make one valid cell of the rows between them."""
-        for column, found in zip(columns, table.columns, strict=True):
-            for code, cell in enumerate(found.cells if column is None else ()):
-                for line in cell.splitlines()[1:]:
-                    record = line.split(delimiter)
-                    parameters = len(columns) - columns.count(None)
-                    if len(record) == len(columns) and self._values_in(record, columns) == parameters:
-                        raise open_quote(table.place(int(np.argmax(found.codes == code))))
+    def _hides_rows(self, record: list[str], columns: list[int | None], separator: str) -> bool:
+        """Tell whether a further line of one of the user's own cells has a value for every parameter."""
+        own = [cell for column, cell in zip(columns, record, strict=False) if column is None]
+        lines = (line.split(separator) for cell in own for line in cell.splitlines()[1:])
+        parameters = len(columns) - columns.count(None)
+        return any(
+            len(line) == len(columns) and self._values_in(line, columns) == parameters for line in lines
+        )
 
-    def _starts(self, text: str, delimiter: str) -> Iterable[_Start]:
-        """Yield the records down to the first row. Titles and comments have little merit."""
-        count, lines_above = len(self.model.names), 0
-        for line, record in islice(
-            records(self.path, text, delimiter, check_quotes=False), _RECORDS_ABOVE_HEADER
-        ):
+    def _rate_by_content(
+        self, records: Iterator[dialect.Record], separator: str
+    ) -> Iterator[tuple[dialect.Merit, dialect.Record]]:
+        """Rate the records down to the first row by the model's names and values."""
+        count = len(self.model.names)
+        for line, record in islice(records, _RECORDS_ABOVE_HEADER):
             filled = [cell for cell in record if cell.strip()]
             names, is_row = self._names_in(filled), self._is_row(record)
             if filled and names == len(filled):
-                merit = 4, names
+                merit = _NAMES, names
             elif filled and filled[0].startswith("#") and not is_row:
-                merit = 0, 0
+                merit = _COMMENT, 0
             elif 2 * names > len(filled) and not is_row:
-                merit = 4, names  # A header with a misspelt name.
-            elif len(filled) == count and (count > 1 or is_row) and delimiter != " ":
-                merit = 3, -line
+                merit = _NAMES, names  # A header with a misspelt name.
+            elif len(filled) == count and (count > 1 or is_row) and separator != " ":
+                merit = _FULL_WIDTH, -line
             else:
-                merit = (2, -line) if is_row else (1, len(filled) if delimiter != " " else 0)
+                merit = (_MOSTLY_VALUES, -line) if is_row else (_TEXT, len(filled) if separator != " " else 0)
             if filled or is_row:
-                yield _Start(merit, delimiter, lines_above, line, record)
+                yield merit, (line, record)
             if is_row:
                 return
-            lines_above = line
 
     def _names_in(self, cells: list[str]) -> int:
         return len({self.column(cell) for cell in cells} - {_UNKNOWN})
@@ -317,20 +301,15 @@ class _Reader:
     def _is_row(self, cells: list[str]) -> bool:
         """Tell whether most of a record's cells are values or indices."""
         known = sum(
-            max(spelling.as_value(cell), spelling.as_index(cell)) > (_UNKNOWN if cell.strip() else FREE)
+            spelling.as_either(cell) > (_UNKNOWN if cell.strip() else FREE)
             for spelling, cell in zip(self.spellings, cells, strict=False)
         )
         return 2 * known >= max(1, min(len(cells), len(self.spellings))) and (
             len(cells) > 1 or len(self.spellings) == 1
         )
 
-    def levels(self, table: Table, columns: list[int | None], to_keep: bool = False) -> NDArray[np.int16]:
-        cells, in_json = self.cells, self.in_json
-        used = [
-            (column, found)
-            for column, found in zip(columns, table.columns, strict=True)
-            if column is not None
-        ]
+    def levels(self, to_keep: bool = False) -> NDArray[np.int16]:
+        cells, in_json, used = self.cells, self.in_json, self.used
         if not used:
             raise InputError(f"{self.path}: the file names no parameter")
         readings = {
@@ -343,7 +322,7 @@ class _Reader:
         if len(faults) == 2 and not any(faults.values()) and readings["values"] != readings["indices"]:
             raise InputError(
                 f"{self.path}: the cells could be values or indices, and the rows would differ; "
-                "say which with --cells values or --cells indices"
+                f"say which with {option('cells', 'values')} or {option('cells', 'indices')}"
             )
         advice = ""
         # One slip can make whole numbers fit as indices. Only a parameter with other values rules that out.
@@ -352,32 +331,35 @@ class _Reader:
                 c for (c, _), levels in zip(used, readings[kind], strict=True) if max(levels) > FREE
             )
             if all(self.spellings[column].has_whole_numbers for column in columns_set):
-                kind, advice = "values", " (if the file holds indices, say --cells indices)"
+                kind, advice = "values", f" (if the file holds indices, say {option('cells', 'indices')})"
         rows = np.full((len(self.model.names), len(used[0][1].codes)), FREE, np.int16)
         for (column, found), levels in zip(used, readings[kind], strict=True):
             rows[column] = np.array(levels, np.int16)[found.codes]
         if faults[kind]:
             row, position = np.argwhere(rows[[column for column, _ in used]].T == _UNKNOWN)[0]
             column, found = used[position]
-            fault = self._fault(column, found.cells[found.codes[row]], kind, in_json)
-            raise InputError(f"{table.place(int(row))}: {fault}{advice}")
+            fault = self._fault(column, found.cells[found.codes[row]], kind)
+            raise InputError(f"{self.sheet.place(int(row))}: {fault}{advice}")
         return np.ascontiguousarray(rows.T)
 
-    def require_every_column(self, table: Table, columns: list[int | None], rows: NDArray[np.int16]) -> None:
-        given = {
-            column
-            for column, found in zip(columns, table.columns, strict=True)
-            if column is not None and ("".join(found.cells).strip() or FREE not in rows[:, column])
-        }
+    def filled_rows(self, rows: NDArray[np.int16]) -> NDArray[np.bool_]:
+        """Tell rows from a spreadsheet's empty lines. Empty cells are a row if each of them is a value."""
+        if FREE not in rows or any(all(map(str.strip, found.cells)) for _, found in self.used):
+            return np.ones(len(rows), np.bool_)
+        filled = [np.array([bool(cell.strip()) for cell in cells])[codes] for _, (cells, codes) in self.used]
+        return np.asarray(np.any(filled, axis=0) | (rows[:, [c for c, _ in self.used]] != FREE).all(axis=1))
+
+    def require_every_column(self, rows: NDArray[np.int16]) -> None:
+        given = {c for c, found in self.used if "".join(found.cells).strip() or FREE not in rows[:, c]}
         if missing := [repr(name) for column, name in enumerate(self.model.names) if column not in given]:
             raise InputError(
                 f"{self.path}: the column is missing or empty for {', '.join(missing):.200}; "
                 f"give every parameter its values, or {FREE_CELL} where any will do"
             )
 
-    def _fault(self, column: int, cell: str, kind: str, in_json: bool) -> str:
+    def _fault(self, column: int, cell: str, kind: str) -> str:
         known = self.spellings[column]
-        cell = spell(json.loads(cell)) if in_json else cell
+        cell = spell(json.loads(cell)) if self.in_json else cell
         if kind == "indices":
             return f"{known.name} has indices 0 to {len(known.values) - 1}, not {cell!r:.60}"
         return f"{known.name} has no value {cell!r:.60}{suggestion(cell, known.exact)}"

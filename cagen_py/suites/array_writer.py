@@ -22,8 +22,8 @@ from .suite import OwnColumn, Suite
 
 FREE_CELL = "*"
 FORMATS = ("csv", "tsv", "json")
-_CELLS_PER_BLOCK = 1 << 17
-_LEAST_ROWS_PER_BLOCK = 128
+_CELLS_PER_BLOCK = 1 << 17  # About a megabyte of text, so memory stays flat whatever the array's size.
+_LEAST_ROWS_PER_BLOCK = 128  # Each block costs a step for every column, which wide arrays must spread out.
 
 
 class _Column(NamedTuple):
@@ -43,7 +43,10 @@ def check_output(
     model: ModelSpec | None = None,
     suite: Suite | None = None,
 ) -> str:
-    """Return the format to write. Call it before a long job, to learn early that its result has nowhere to go."""
+    """Return the format to write. Call it before a long job, to learn early that its result has nowhere to go.
+
+    The target may be no file of `model`, nor that of `suite` if something in it would be lost.
+    """
     extension = ""
     if isinstance(target, str | os.PathLike):
         extension = Path(target).suffix[1:].lower()
@@ -129,8 +132,8 @@ def _check_free_cells(model: ModelSpec, rows: NDArray[np.int16]) -> None:
             )
 
 
-def _quoted(text: str, delimiter: str) -> str:
-    if not text or text != text.strip() or any(sign in text for sign in (delimiter, '"', "\n", "\r")):
+def _quoted(text: str, separator: str) -> str:
+    if not text or text != text.strip() or any(sign in text for sign in (separator, '"', "\n", "\r")):
         return '"' + text.replace('"', '""') + '"'
     return text
 
@@ -183,13 +186,13 @@ def _own_column(column: OwnColumn, in_json: bool, from_json: bool) -> _Column:
 
 
 def _text(columns: list[_Column], format: str, header: bool) -> Iterator[str]:
-    delimiter = "\t" if format == "tsv" else ","
+    separator = "\t" if format == "tsv" else ","
     last = len(columns) - 1
 
     def punctuated(position: int, cell: str) -> str:
         if format != "json":
             bare = not cell and not columns[position].cells[0]  # Only a parameter has the value "".
-            return ("" if bare else _quoted(cell, delimiter)) + ("\n" if position == last else delimiter)
+            return ("" if bare else _quoted(cell, separator)) + ("\n" if position == last else separator)
         opening, closing = "{}" if header else "[]"
         key = f"{_json_text(columns[position].name)}: " if header else ""
         return (", " if position else f",\n{opening}") + key + cell + (closing if position == last else "")

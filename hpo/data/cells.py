@@ -11,10 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from cagen_py.support.errors import InputError, option
+
 Column = NDArray[Any] | pd.Categorical
 
 MISSING = pa.array(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"])
 EXACT_IN_FLOAT64 = 2**53
+_GLANCE = 64  # Cells that are tried first, since Arrow reads on after a bad one, slowly.
 
 
 class Dialect(NamedTuple):
@@ -24,11 +27,15 @@ class Dialect(NamedTuple):
     decimal: str | None = None  # The decimal mark, if the file's numbers show it.
 
 
+def unusable(name: object, stored: object) -> InputError:
+    return InputError(f"column {name!r} holds {stored}; leave it out with {option('drop')}")
+
+
 def as_numbers(text: pa.Array) -> pa.Array | None:
     """Return plainly spelled numbers as integers or floats, or None if any cell is something else."""
     for kind in (pa.int64(), pa.float64()):
         try:
-            text[:64].cast(kind)  # Arrow reads on after a bad cell, slowly, so try a few first.
+            text[:_GLANCE].cast(kind)
             numbers = text.cast(kind)
         except pa.ArrowInvalid:
             continue

@@ -13,16 +13,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cagen_py import InputError, suggestion
+from cagen_py.support.errors import InputError, option, suggestion
 
 from .cells import EXACT_IN_FLOAT64, Column, Dialect, by_row
 from .dates import CALENDAR_PARTS, ISO, calendar_part, infer_dates, other_date, read_dates
-from .numbers import Reading, infer_numbers, read_numbers
+from .numbers import MOST_PLACEHOLDERS, Reading, infer_numbers, read_numbers
 from .versions import part_kinds, split_versions
 
 KINDS = ("number", "category", "date")  # That a user can ask for.
 _LOW_BITS = "low bits"
-_MOST_PLACEHOLDERS = 3  # Different words that may stand for "missing" in a new file's numbers or dates.
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,10 @@ def parse_types(given: Mapping[str, str] | Iterable[str]) -> dict[str, ColumnTyp
     types = {}
     for name, text in pairs:
         if name == "":
-            raise InputError(f"--type {text}: write COLUMN=KIND, as in zip=category")
+            raise InputError(f"{option('types')} {text}: write COLUMN=KIND, as in zip=category")
         kind, _, date_format = str(text).strip().partition(":")
         if (kind := kind.lower()) not in KINDS or (date_format and kind != "date"):
-            raise InputError(f"--type {name}: unknown type {text!r}{suggestion(kind, KINDS)}")
+            raise InputError(f"{option('types')} {name}: unknown type {text!r}{suggestion(kind, KINDS)}")
         types[str(name)] = ColumnType(kind, date_format or None)
     return types
 
@@ -87,7 +86,9 @@ def infer_type(
         return words
     reading = infer_numbers(column, name, dialect)
     if kind == "number" and not reading.share:
-        raise InputError(f"--type {name}=number: the column holds no numbers, but {reading.example}")
+        raise InputError(
+            f"{option('types', f'{name}=number')}: the column holds no numbers, but {reading.example}"
+        )
     if kind == "number" or (reading.fits and not declared):
         wide = reading.values[np.abs(reading.values) >= EXACT_IN_FLOAT64]
         is_lossy = len(np.unique(wide)) < len(wide) and np.isfinite(wide).any()
@@ -102,18 +103,20 @@ def _as_dates(name: str, column: pd.Categorical, asked: ColumnType | None) -> Ty
         try:
             found = asked.spelling, read_dates(column, asked.spelling)
         except ValueError as error:
-            raise InputError(f"--type {name}: {error}") from None
+            raise InputError(f"{option('types')} {name}: {error}") from None
     elif inferred := infer_dates(column, name, insist=bool(asked)):
         found = inferred
     elif not asked:
         return None
     else:
         raise InputError(
-            f"--type {name}=date: its format is not known; name it, as in '{name}=date:%d %m %Y'"
+            f"{option('types', f'{name}=date')}: its format is not known; name it, as in '{name}=date:%d %m %Y'"
         )
     date_format, reading = found
     if not reading.share:
-        raise InputError(f"--type {name}: {reading.example} is not a date of the form {date_format}")
+        raise InputError(
+            f"{option('types')} {name}: {reading.example} is not a date of the form {date_format}"
+        )
     _refuse_other_formats(name, reading, date_format)
     times = reading.values[~np.isnan(reading.values)]
     parts = [part for part in CALENDAR_PARTS if times.size and np.ptp(calendar_part(times, part))]
@@ -138,7 +141,7 @@ def read_column(name: str, column: Column, known: ColumnType) -> Typed:
         _refuse_other_formats(name, reading, str(known.spelling))
     else:
         reading = read_numbers(column, name, known.spelling)
-    if not reading.fits and np.isnan(reading.values).sum() > (_MOST_PLACEHOLDERS if reading.share else 1):
+    if not reading.fits and np.isnan(reading.values).sum() > (MOST_PLACEHOLDERS if reading.share else 1):
         raise InputError(f"column {name!r} should hold {known.kind}s, but holds {reading.example}")
     return _typed(name, known, reading)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cagen_py import InputError
+from cagen_py.support.errors import InputError, option
 
 from .cells import word_counts
 from .numbers import Reading
@@ -43,16 +43,7 @@ _LEAST_MONTHS = 3  # Exchange rates near 1.2021 are all in January.
 LOOKALIKE = re.compile("|".join(_LOOKALIKES.values()))
 _ISO_SHAPE = r"\d{4}-\d\d?(?:-\d\d?(?:[T ].*)?)?"  # pandas would also take "2024" and "now".
 _MAYBE_DATE = r"\w{1,9}[-/., ]+\w{1,9}(?:[-/., ]+\d.*)?|\d{8}"
-_TIMES = (
-    "",
-    " %H:%M:%S",
-    " %H:%M",
-    " %H:%M:%S.%f",
-    " %I:%M:%S %p",
-    " %I:%M %p",
-    " %H:%M:%S%z",
-    " %H:%M:%S %z",
-)
+_TIMES = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%z", "%H:%M:%S %z")
 _GLANCE = 30  # Rows that spare most columns a reading of every word in every format.
 _EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
 
@@ -69,8 +60,9 @@ def seconds(words: pd.Index[str], date_format: str = ISO) -> NDArray[np.float64]
     if date_format != ISO:
         shaped = np.asarray(words.str.fullmatch(_LOOKALIKES.get(date_format, r".*\d.*")))
         timed = shaped & words.str.contains(":") & ("%M" not in date_format)
+        read(shaped, date_format)
         for time in _TIMES:
-            read((timed if time else shaped) & np.isnan(found), date_format + time)
+            read(timed & np.isnan(found), f"{date_format} {time}")
     read(np.isnan(found) & words.str.fullmatch(_ISO_SHAPE), ISO)
     return found
 
@@ -100,9 +92,10 @@ def infer_dates(column: pd.Categorical, name: str, insist: bool) -> tuple[str, R
         first, values = best[0][0], best[0][1].values
         # Year first is the usual order for eight digits.
         if first != "%Y%m%d" and (differs := np.flatnonzero(np.abs(values - reading.values) > 0)).size:
+            types = option("types")
             raise InputError(
                 f"column {name!r}: the order of day and month in {column.categories[differs[0]]!r} is not "
-                f"certain; say which with --type '{name}=date:{first}' or --type '{name}=date:{other}'"
+                f"certain; say which with {types} '{name}=date:{first}' or {types} '{name}=date:{other}'"
             )
     return best[0] if best else None
 

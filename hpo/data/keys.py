@@ -13,11 +13,13 @@ from .cells import Column, word_counts
 
 Classes = NDArray[Any] | None  # Each row's; a regression has none.
 
-_LEAST_ROWS = 10
-_TEXT_DISTINCT = 0.8
+_LEAST_ROWS = 10  # Fewer can all differ by chance.
+TEXT_DISTINCT = 0.8  # Words that repeat so seldom name rows, not categories.
 _NUMBER_DISTINCT = 0.95  # A key survives a few repeated rows.
 _JOINED_DISTINCT = 0.45  # A counter that restarts in a second file.
-_NEARLY_ALL = 0.9
+_NEARLY_ALL = 0.9  # Of a counter's steps: some rows may have been deleted.
+_GLANCE = 1000  # Cells that spare most columns of fractions a full pass.
+_FEW_REPEATS = 0.1  # Of those that a measurement would show.
 _MANY_REPEATS = 20  # That a measurement would show, for their absence to be no accident.
 _EVEN = 0.1  # The furthest that evenly spread numbers stray from a straight line, as a share of their span.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -29,7 +31,7 @@ def is_key(name: str, column: Column, classes: Classes) -> bool:
     """Whether a column is nearly unique text, a counter, or nearly unique whole numbers named as a key."""
     if isinstance(column, pd.Categorical):
         filled = np.count_nonzero(column.codes >= 0)
-        least = max(_LEAST_ROWS, _TEXT_DISTINCT * filled)
+        least = max(_LEAST_ROWS, TEXT_DISTINCT * filled)
         return bool(np.count_nonzero(word_counts(column)) >= least)
     if (values := _whole_numbers(column)) is None:
         return False
@@ -45,7 +47,7 @@ def is_key(name: str, column: Column, classes: Classes) -> bool:
     # A shuffled or sampled counter: measurements that lie so close together would repeat many times.
     expected = rows / (2 * np.sort(gaps)[: int(_NEARLY_ALL * len(gaps)) + 1].mean())
     is_dense = expected >= _MANY_REPEATS or (gaps == 1).mean() > _NEARLY_ALL
-    return bool(is_dense and rows - distinct <= max(1, expected / 10))
+    return bool(is_dense and rows - distinct <= max(1, _FEW_REPEATS * expected))
 
 
 def may_be_key(column: Column, classes: Classes) -> bool:
@@ -69,14 +71,13 @@ def _in_blocks(classes: Classes) -> bool:
 def _whole_numbers(column: NDArray[Any]) -> NDArray[np.float64] | None:
     """Return the filled cells, if they are whole numbers that are spread widely enough to name the rows."""
     if column.dtype.kind == "f":
-        glance = column[:: len(column) // 1000 + 1]
+        glance = column[:: len(column) // _GLANCE + 1]
         # With no gap to explain it, 1.0 is a measurement.
         if (glance != np.round(glance))[~np.isnan(glance)].any() or not np.isnan(column).any():
             return None
         column = column[np.isfinite(column)]
-    if len(column) < _LEAST_ROWS or float(column.max()) - float(column.min()) + 1 < _JOINED_DISTINCT * len(
-        column
-    ):
+    rows = len(column)
+    if rows < _LEAST_ROWS or float(column.max()) - float(column.min()) + 1 < _JOINED_DISTINCT * rows:
         return None
     values = column.astype(np.float64)
     return None if (values != np.round(values)).any() else values

@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cagen_py import InputError
+from cagen_py.support.errors import InputError, option
 
 from .cells import EXACT_IN_FLOAT64, Dialect, word_counts
 
-DECIMAL_MARKS = (".", ",")
 _LEAST_SHARE = 0.9  # Of a column's filled cells, for the others to be strays.
+MOST_PLACEHOLDERS = 3  # Different words that may stand for "missing" among numbers or dates.
+_VALUES_PER_PLACEHOLDER = 10  # With fewer, the words and numbers are likelier to be codes of one kind.
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _HEXADECIMAL = r"(?i)^0x[0-9a-f]{1,16}$"
@@ -57,7 +58,8 @@ class Reading:
     def fits(self) -> bool:
         """Whether the strays are rare, or a few placeholders among many different values."""
         words = int(np.isnan(self.values).sum())
-        return self.share >= _LEAST_SHARE or (words <= 3 and len(self.values) - words >= 10 * words)
+        are_few = words <= min(MOST_PLACEHOLDERS, (len(self.values) - words) / _VALUES_PER_PLACEHOLDER)
+        return self.share >= _LEAST_SHARE or are_few
 
     def low_bits(self) -> NDArray[np.float64]:
         """Return each word's lowest 32 bits, which a float loses of a 64-bit address or hash."""
@@ -74,8 +76,8 @@ class Reading:
 
 def infer_numbers(column: pd.Categorical, name: str, dialect: Dialect) -> Reading:
     """Read a training column with the decimal mark that suits most of its cells, or else its file."""
-    counts, (point, comma) = word_counts(column), _both_ways(column)
-    if lead := counts @ (np.isnan(comma).astype(int) - np.isnan(point)):
+    point, comma = both = _both_ways(column)
+    if lead := word_counts(column) @ (np.isnan(comma).astype(int) - np.isnan(point)):
         decimal: str | None = "." if lead > 0 else ","
     elif dialect.decimal or not _doubtful(point, comma).size:
         decimal = dialect.decimal
@@ -83,28 +85,21 @@ def infer_numbers(column: pd.Categorical, name: str, dialect: Dialect) -> Readin
         # Spreadsheets separate with semicolons where the comma is the decimal mark.
         has_commas = column.categories.str.contains(",").any()
         decimal = {",": ".", ";": "," if has_commas else "."}.get(dialect.separator)
-    return _settled(column, name, point, comma, decimal)
+    return _settled(column, name, both, decimal)
 
 
 def read_numbers(column: pd.Categorical, name: str, decimal: str | None) -> Reading:
     """Read each word by itself. With no decimal mark given, a word that needs one is refused."""
-    point, comma = _both_ways(column)
-    return _settled(column, name, point, comma, decimal)
+    return _settled(column, name, _both_ways(column), decimal)
 
 
-def _settled(
-    column: pd.Categorical,
-    name: str,
-    point: NDArray[np.float64],
-    comma: NDArray[np.float64],
-    decimal: str | None,
-) -> Reading:
-    if decimal is None and (doubtful := _doubtful(point, comma)).size:
+def _settled(column: pd.Categorical, name: str, both: NDArray[np.float64], decimal: str | None) -> Reading:
+    if decimal is None and (doubtful := _doubtful(*both)).size:
         raise InputError(
             f"column {name!r}: {column.categories[doubtful[0]]!r} may hold a decimal or a thousands separator; "
-            "name the file's decimal mark with --decimal . or --decimal ,"
+            f"name the file's decimal mark with {option('decimal', '.')} or {option('decimal', ',')}"
         )
-    first, second = (comma, point) if decimal == "," else (point, comma)
+    first, second = both[::-1] if decimal == "," else both
     return Reading(column, np.where(np.isnan(first), second, first), word_counts(column), decimal)
 
 

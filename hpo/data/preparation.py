@@ -23,7 +23,10 @@ _LARGEST = 1e37  # The learners refuse infinity, and XGBoost doubles the largest
 _EXACT_IN_FLOAT32 = 2**24
 _LEAST_GAP = 1e-7  # scikit-learn's trees do not split between values that are closer.
 _ROUNDING = 1e-13  # Relative gaps such as that between 0.3 and 0.1 + 0.2, which mean nothing.
-_SAMPLED_FRACTIONS, _MOST_LOST = 1000, 0.01
+_SAMPLED_FRACTIONS, _MOST_LOST = (
+    1000,
+    0.01,
+)  # If so few of a sample merge, a tree loses no split that matters.
 # Between knots a rank is interpolated. Whole numbers get more of them, as each may be a code of its own.
 _WHOLE_KNOTS, _FRACTION_KNOTS = 4096, 256
 

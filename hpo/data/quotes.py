@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import re
 from typing import IO, Any
 
 import pyarrow as pa
 
-from cagen_py import InputError
+from cagen_py.support.dialect import LINE_END, QuoteCheck, records
+
+_CHANCE_SEPARATORS = 3  # Prose can have one line's worth of commas by chance, unless the table is wide.
 
 
 def spans_lines(batch: pa.RecordBatch) -> bool:
@@ -20,32 +21,16 @@ def spans_lines(batch: pa.RecordBatch) -> bool:
 
 def check_quotes(file: IO[bytes], label: str, separator: str, skip: int, width: int) -> None:
     """Refuse a quote that is never closed, or that swallows whole rows before another closes it."""
-    lines = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
-    for _ in range(skip):
-        lines.readline()
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        start = reader.line_num + 1
-        try:
-            is_sound = not any(_holds_rows(cell, separator, width) for cell in next(reader))
-        except StopIteration:
-            return
-        except csv.Error:  # Within one line, no row is lost.
-            is_sound = reader.line_num == start
-        if not is_sound:
-            raise InputError(
-                f"{label}:{skip + start}: a quote is left open, and would swallow the rows below it; "
-                'close it, or write it as "" inside a quoted cell'
-            )
 
+    def holds_rows(cell: str) -> bool:
+        if len(lines := LINE_END.split(cell)) == 1:
+            return False
+        counts = [line.count(separator) for line in (lines[0] + lines[-1], *filter(None, lines[1:-1]))]
+        return set(counts) == {width - 1} and sum(counts) > _CHANCE_SEPARATORS
 
-def _holds_rows(cell: str, separator: str, width: int) -> bool:
-    if "\n" not in cell and "\r" not in cell:
-        return False
-    first, *inner, last = re.split(r"\r\n?|\n", cell)
-    counts = [line.count(separator) for line in (first + last, *filter(None, inner))]
-    # Prose can have one line's worth of commas by chance, unless the table is wide.
-    return set(counts) == {width - 1} and sum(counts) > 3
+    check = QuoteCheck(label, lambda cells: any(map(holds_rows, cells)), within_lines=False)
+    for _ in records(io.TextIOWrapper(file, "utf-8", errors="replace", newline=""), separator, skip, check):
+        pass
 
 
 class Unpadded(io.RawIOBase):

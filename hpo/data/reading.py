@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cagen_py import InputError
+from cagen_py.support.errors import InputError
 
-from .cells import EXACT_IN_FLOAT64, Column, as_numbers, as_text, as_words, compact, join_words
+from .cells import EXACT_IN_FLOAT64, Column, as_numbers, as_text, as_words, compact, join_words, unusable
 from .column_types import ColumnType, Typed, read_column
 from .dates import LOOKALIKE
 from .sources import Source
@@ -59,7 +59,7 @@ class _Builder:
         try:
             return as_text(cells)
         except pa.ArrowException:
-            raise InputError(f"column {self.name!r} holds {cells.type}; leave it out with --drop") from None
+            raise unusable(self.name, cells.type) from None
 
     def _numbers(self, cells: pa.Array) -> NDArray[Any] | None:
         is_float = pa.types.is_floating(cells.type)
@@ -75,10 +75,14 @@ class _Builder:
             ):
                 return None
         numbers = parsed.to_numpy(zero_copy_only=False)
-        if not is_float and numbers.itemsize == 8:
-            finite = numbers[np.isfinite(numbers)] if _is_wide(numbers) else numbers[:0]
-            if _is_wide(finite):
-                return None
+        # The first test spares most columns the copy that the second makes.
+        if (
+            not is_float
+            and numbers.itemsize == 8
+            and _is_wide(numbers)
+            and _is_wide(numbers[np.isfinite(numbers)])
+        ):
+            return None
         return compact(numbers)
 
     def _parsed(self, text: pa.Array) -> pa.Array | None:
@@ -158,10 +162,8 @@ def read_batches(
     `notes` gains what the user should hear, once for each column.
     """
     spelled = [source.require(name) for name in types]
-    totals, held = (
-        Totals(),
-        dict[str, Typed](),
-    )  # A batch is held back until it is known whether it is the last.
+    totals = Totals()
+    held: dict[str, Typed] = {}  # A batch is held back until it is known whether it is the last.
 
     def frame(typed: Mapping[str, Typed]) -> pd.DataFrame:
         return pd.DataFrame({k: v for one in typed.values() for k, v in one.features.items()}, copy=False)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
-import csv
 import io
 import os
 import tarfile
@@ -12,6 +10,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,19 +20,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cagen_py import InputError, suggestion
+from cagen_py.support.dialect import DECIMAL_MARKS
+from cagen_py.support.errors import InputError, option, suggestion
+from cagen_py.support.files import checked_encoding, encoding_advice
 
-from .cells import Dialect
+from .cells import Dialect, unusable
 from .layout import find_layout
-from .numbers import DECIMAL_MARKS
 from .quotes import Unpadded, check_quotes, spans_lines
 
 Data = str | os.PathLike[str] | pd.DataFrame
 
-_HEAD_BYTES = 1 << 20
+_HEAD_BYTES = 1 << 20  # In which the layout is looked for.
+# A batch is large enough for Python's share of the work to vanish, and small beside the table.
 _BLOCK_BYTES = 4 << 20
 _BATCH_ROWS = 1 << 17
-_NAME_ENCODING = "name its encoding, as in --encoding cp1252 or --encoding utf-16"
+_UNREADABLE = (
+    UnicodeError,
+    OSError,
+    EOFError,
+    RuntimeError,
+    zlib.error,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
 
 
 class Source:
@@ -73,12 +82,8 @@ class Source:
 def open_source(data: Data, encoding: str | None = None, decimal: str | None = None) -> Source:
     """Open a table. `encoding` (by default UTF-8) and `decimal` describe a CSV file."""
     if decimal not in (None, *DECIMAL_MARKS):
-        raise InputError(f"--decimal must be . or , and not {decimal!r}")
-    try:
-        "".encode(encoding or "utf-8")
-        encoding = codecs.lookup(encoding or "utf-8").name
-    except LookupError:
-        raise InputError(f"--encoding: unknown encoding {encoding!r}; try cp1252 or utf-16") from None
+        raise InputError(f"{option('decimal')} must be . or , and not {decimal!r}")
+    encoding = checked_encoding(encoding)
     if isinstance(data, pd.DataFrame):
         return _Frame(data)
     with _opened(Path(data)) as file:
@@ -110,21 +115,12 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
                 yield file
     except UnicodeDecodeError as error:
         raise InputError(
-            f"{path}: this is neither Parquet nor {error.encoding.upper()} text; unpack it, or {_NAME_ENCODING}"
+            f"{path}: this is neither Parquet nor {error.encoding.upper()} text; unpack it, or {encoding_advice()}"
         ) from None
-    except (
-        UnicodeError,
-        OSError,
-        EOFError,
-        RuntimeError,
-        csv.Error,
-        zlib.error,
-        zipfile.BadZipFile,
-        tarfile.TarError,
-    ) as error:
+    except _UNREADABLE as error:
         raise InputError(f"{path}: cannot be read: {error}") from None
     except pa.ArrowException as error:
-        advice = f"; {_NAME_ENCODING}" if "UTF8" in str(error) else ""
+        advice = f"; {encoding_advice()}" if "UTF8" in str(error) else ""
         raise InputError(f"{path}: {str(error)[:160]}{advice}") from None
 
 
@@ -154,10 +150,7 @@ class _Csv(Source):
                 head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
             text = head.decode("utf-8-sig")
         dialect, header, self._skip, self.notes = find_layout(text, self.label)
-        self.dialect, self._separator = (
-            Dialect(dialect.separator, decimal or dialect.decimal),
-            dialect.separator,
-        )
+        self.dialect: Dialect = dialect._replace(decimal=decimal or dialect.decimal)
         self._is_padded = f"{dialect.separator} " in text
         self._name_columns(header)
         self._header = [cell.strip() for cell in header]
@@ -175,7 +168,7 @@ class _Csv(Source):
                     quotes_checked = True
                     self._check_quotes()
                 if not keep_blank_rows and all(column.null_count for column in batch.columns):
-                    batch = batch.filter(_any_filled(batch))
+                    batch = batch.filter(reduce(pc.or_, (column.is_valid() for column in batch.columns)))
                 yield _without_row(batch, self._header).select(columns).columns
         except InputError:
             self._check_quotes()  # Arrow would name only what an open quote leads to.
@@ -183,21 +176,21 @@ class _Csv(Source):
 
     def _check_quotes(self) -> None:
         with self._as_utf8() as file:
-            check_quotes(file, self.label, self._separator, self._skip, len(self.names))
+            check_quotes(file, self.label, self.dialect.separator, self._skip, len(self.names))
 
     def _whole_batches(self, keep_empty_lines: bool) -> Iterator[pa.RecordBatch]:
         def on_ragged_row(row: Any) -> str:
-            return "error" if row.text.strip(f" \t\x1a{self._separator}") else "skip"
+            return "error" if row.text.strip(f" \t\x1a{self.dialect.separator}") else "skip"
 
         with self._as_utf8() as file:
             yield from pyarrow.csv.open_csv(
-                io.BufferedReader(Unpadded(file, self._separator)) if self._is_padded else file,
+                io.BufferedReader(Unpadded(file, self.dialect.separator)) if self._is_padded else file,
                 # Without threads, Arrow's messages give the row's number.
                 pyarrow.csv.ReadOptions(
                     column_names=self.names, skip_rows=self._skip, block_size=_BLOCK_BYTES, use_threads=False
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self._separator,
+                    delimiter=self.dialect.separator,
                     newlines_in_values=True,
                     ignore_empty_lines=not keep_empty_lines,
                     invalid_row_handler=on_ragged_row,
@@ -218,13 +211,6 @@ def _without_row(batch: pa.RecordBatch, header: Sequence[str]) -> pa.RecordBatch
         if not pc.any(same).as_py():
             return batch
     return batch.filter(pc.invert(same))
-
-
-def _any_filled(batch: pa.RecordBatch) -> pa.Array:
-    filled = batch.column(0).is_valid()
-    for column in batch.columns[1:]:
-        filled = pc.or_(filled, column.is_valid())
-    return filled
 
 
 def _declared_kind(stored: pa.DataType) -> str | None:
@@ -287,9 +273,7 @@ class _Frame(Source):
             try:
                 cells = pa.array(column, from_pandas=True)
             except pa.ArrowException:
-                raise InputError(
-                    f"column {column.name!r} holds {column.dtype}; leave it out with --drop"
-                ) from None
+                raise unusable(column.name, column.dtype) from None
             return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
         for start in range(0, len(self.frame), _BATCH_ROWS):

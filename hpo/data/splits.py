@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cagen_py import InputError, suggestion
+from cagen_py.support.errors import InputError, option, suggestion
 
 from .preparation import Rows
 from .table import Table
@@ -18,7 +18,14 @@ PROTOCOLS = ("holdout", "paper")
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.25  # Of the rows outside the test split.
 SMALL_TABLE = 2000  # Below this, one validation split is too noisy to rank on.
-_LARGE_GROUP = 0.05
+_SMALL_TABLE_FOLDS = 3
+_LARGE_GROUP = 0.05  # Of the rows: a quarter of the test split.
+_MOST_UNBALANCED = 1 / 3  # Of the rows, that keeping twins together may add to large groups.
+_FEW_GROUPS, _MANY_ROWS = 50, 1000  # Dozens of groups, each just short of large, balance no better.
+_MOST_STRATA, _STRATUM_ROWS = (
+    10,
+    50,
+)  # A regression is stratified by quantiles, each with rows for every split.
 
 Groups = NDArray[np.int64]
 
@@ -41,11 +48,14 @@ def split_table(table: Table, *, cv: int | None = None, protocol: str = "holdout
     """Split a table. `cv` is the number of folds; 1 means a single validation split."""
     rows = np.arange(len(table.labels))
     if protocol not in PROTOCOLS:
-        raise InputError(f"--protocol: unknown protocol {protocol!r}{suggestion(protocol, PROTOCOLS)}")
+        raise InputError(
+            f"{option('protocol')}: unknown protocol {protocol!r}{suggestion(protocol, PROTOCOLS)}"
+        )
     if protocol == "paper":
         if cv is not None or table.groups is not None or table.times is not None:
             raise InputError(
-                "--protocol paper has one fixed split: it takes no --cv, --group or --time-column"
+                f"{option('protocol', 'paper')} has one fixed split: "
+                f"it takes no {option('cv')}, {option('group')} or {option('time_column')}"
             )
         # The split that scikit-learn's train_test_split makes with this seed.
         test, train = np.split(np.random.RandomState(seed).permutation(rows), [-(-len(rows) // 4)])
@@ -54,9 +64,9 @@ def split_table(table: Table, *, cv: int | None = None, protocol: str = "holdout
         )
         splits = Splits([Fold(train, test)], train, test, rows, [note])
     else:
-        cv = (3 if len(rows) < SMALL_TABLE else 1) if cv is None else cv
+        cv = (_SMALL_TABLE_FOLDS if len(rows) < SMALL_TABLE else 1) if cv is None else cv
         if not 1 <= cv <= len(rows) // 2:
-            raise InputError(f"--cv must be from 1 to {len(rows) // 2:,} for this table, not {cv}")
+            raise InputError(f"{option('cv')} must be from 1 to {len(rows) // 2:,} for this table, not {cv}")
         groups, notes = _groups(table)
         if table.times is None:
             splits = _shuffled(table, groups, cv, np.random.default_rng(seed), notes)
@@ -69,25 +79,21 @@ def split_table(table: Table, *, cv: int | None = None, protocol: str = "holdout
 def _groups(table: Table) -> tuple[Groups, list[str]]:
     twins = pd.factorize(table.row_hashes)[0].astype(np.int64)
     given = np.arange(len(twins)) if table.groups is None else table.groups
-    notes = (
-        []
-        if table.groups is None
-        else [f"Each of the {given.max() + 1:,} groups stays on one side of a split."]
-    )
+    notes = []
+    if table.groups is not None:
+        notes.append(f"Each of the {given.max() + 1:,} groups stays on one side of a split.")
     distinct = int(twins.max()) + 1
     if distinct == len(twins):
         return given, notes
     joined = twins if table.groups is None else _join(twins, given)
-    if _share_in_large_groups(joined) > _share_in_large_groups(given) + 1 / 3:
-        return given, [
-            *notes,
+    if _share_in_large_groups(joined) > _share_in_large_groups(given) + _MOST_UNBALANCED:
+        notes.append(
             f"Identical rows are not kept together: with {distinct:,} distinct rows, "
-            "that would unbalance the splits.",
-        ]
-    return joined, [
-        *notes,
-        f"{len(twins) - distinct:,} rows repeat another; each stays on its twin's side of a split.",
-    ]
+            "that would unbalance the splits."
+        )
+        return given, notes
+    notes.append(f"{len(twins) - distinct:,} rows repeat another; each stays on its twin's side of a split.")
+    return joined, notes
 
 
 def _join(first: Groups, second: Groups) -> Groups:
@@ -101,17 +107,11 @@ def _join(first: Groups, second: Groups) -> Groups:
     return np.asarray(connected_components(links, directed=False)[1][first], dtype=np.int64)
 
 
-def _is_large(sizes: NDArray[np.intp]) -> NDArray[np.bool_]:
-    return np.asarray(sizes > max(2, _LARGE_GROUP * sizes.sum()))
-
-
 def _share_in_large_groups(groups: Groups) -> float:
     sizes = np.bincount(groups)
-    large = _is_large(sizes)
-    # Dozens of groups, each just short of large, balance no better.
-    if sizes.sum() > 1000 and len(sizes) < 50:
+    if len(groups) > _MANY_ROWS and len(sizes) < _FEW_GROUPS:
         return 1.0
-    return float(sizes[large].sum() / sizes.sum())
+    return float(sizes[sizes > max(2, _LARGE_GROUP * len(groups))].sum() / len(groups))
 
 
 def _shuffled(table: Table, groups: Groups, cv: int, rng: np.random.Generator, notes: list[str]) -> Splits:
@@ -119,9 +119,8 @@ def _shuffled(table: Table, groups: Groups, cv: int, rng: np.random.Generator, n
     if table.target.classes:
         strata = labels.astype(np.int64)
     else:
-        strata = np.searchsorted(
-            np.quantile(labels, np.linspace(0, 1, min(10, len(labels) // 50) + 1)[1:-1]), labels
-        )
+        count = min(_MOST_STRATA, len(labels) // _STRATUM_ROWS)
+        strata = np.searchsorted(np.quantile(labels, np.linspace(0, 1, count + 1)[1:-1]), labels)
 
     def divide(rows: Rows, edges: list[float]) -> NDArray[np.intp]:
         parts = np.searchsorted(edges, _places(groups[rows], strata[rows], rng), side="right")

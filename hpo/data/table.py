@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cagen_py import InputError, suggestion
+from cagen_py.support.errors import InputError, option, suggestion
 
 from .cells import Column, Dialect
 from .column_types import ColumnType, Typed, infer_type, parse_types
@@ -23,7 +23,7 @@ from .sources import Data, Source, open_source
 from .target import TASKS, Target, read_target
 from .threads import in_pairs
 
-MIN_ROWS = 10
+MIN_ROWS = 10  # To leave a few in each split.
 _HASHED_ROWS = 1 << 16  # Few enough to stay in the processor's cache.
 
 
@@ -94,7 +94,7 @@ def load_table(
 ) -> Table:
     """Load a table. With `versions`, strings such as `1.273.1735.0` are split into their parts."""
     if task not in (None, *TASKS):
-        raise InputError(f"--task: unknown task {task!r}{suggestion(str(task), TASKS)}")
+        raise InputError(f"{option('task')}: unknown task {task!r}{suggestion(str(task), TASKS)}")
     asked, notes = parse_types(types), []
     source = open_source(_breast_cancer() if data is None else data, encoding, decimal)
     if data is None:
@@ -102,7 +102,7 @@ def load_table(
         notes.append("No --data was given, so this is scikit-learn's bundled breast-cancer data.")
     if target is None:
         raise InputError(
-            f"{source.label}: name the column to predict with --target{suggestion('', source.names)}"
+            f"{source.label}: name the column to predict with {option('target')}{suggestion('', source.names)}"
         )
     target = source.require(target)
     group, time_column = (name and source.require(name) for name in (group, time_column))
@@ -111,10 +111,11 @@ def load_table(
         raise InputError(f"column {min(clash)!r} is named by two options that contradict each other")
     asked = {source.require(name): one for name, one in asked.items()}
     if target in asked:
-        if (implied := {"category": TASKS[0], "number": TASKS[1]}.get(asked[target].kind)) != (
-            task or implied
-        ) or not implied:
-            raise InputError(f"--type {target}: the target is a number for a regression, or else a category")
+        implied = {"category": "classification", "number": "regression"}.get(asked[target].kind)
+        if implied is None or task not in (None, implied):
+            raise InputError(
+                f"{option('types')} {target}: the target is a number for a regression, or else a category"
+            )
         task = implied
 
     set_aside = {name for name in (group, time_column) if name}
@@ -151,19 +152,8 @@ def load_table(
     numbers = features.select_dtypes("number")
     ranked = [str(name) for name, column in numbers.items() if float32_merges(column.to_numpy())]
     notes += _type_notes(used, ranked)
-    return Table(
-        source.label,
-        features,
-        used,
-        source.dialect,
-        ranked,
-        described,
-        labels,
-        identifiers,
-        groups,
-        times,
-        notes,
-    )
+    label, dialect = source.label, source.dialect
+    return Table(label, features, used, dialect, ranked, described, labels, identifiers, groups, times, notes)
 
 
 def _read(
@@ -191,7 +181,8 @@ def _identifiers(columns: Mapping[str, Typed], classes: NDArray[Any] | None, lab
         if name not in keys and any(may_be_key(part, classes) for part in parts):
             raise InputError(
                 f"{label}: column {name!r} rises or falls evenly down a file that is sorted by label, so it "
-                f"may be a key that gives the label away; --drop {name}, or if it is a measurement --keep it"
+                f"may be a key that gives the label away; {option('drop', [name])}, "
+                f"or if it is a measurement {option('keep')} it"
             )
     return keys
 
@@ -202,7 +193,7 @@ def _features(columns: Mapping[str, Typed], label: str) -> pd.DataFrame:
     for name, one in columns.items():
         if taken := [part for part in one.features if part != name and part in columns]:
             raise InputError(
-                f"{label}: column {taken[0]!r} has the name of a part of {name!r}; rename or --drop it"
+                f"{label}: column {taken[0]!r} has the name of a part of {name!r}; rename or {option('drop')} it"
             )
         features |= {part: values for part, values in one.features.items() if not pd.isna(values).all()}
     return pd.DataFrame(features, copy=False)
@@ -240,15 +231,17 @@ def _group_numbers(column: Column) -> NDArray[np.int64]:
 def _times(column: Typed, name: str) -> NDArray[Any]:
     if column.type.kind not in ("number", "date"):
         raise InputError(
-            f"--time-column: {name!r} holds neither numbers nor dates; write dates as 2024-01-31"
+            f"{option('time_column')}: {name!r} holds neither numbers nor dates; write dates as 2024-01-31"
         )
     times = np.asarray(column.features[name])
     if missing := int(np.isnan(times).sum()):
         raise InputError(
-            f"--time-column: {missing:,} row(s) have no {name!r}, so they cannot be put in order"
+            f"{option('time_column')}: {missing:,} row(s) have no {name!r}, so they cannot be put in order"
         )
     if column.type.kind == "date":
         return np.asarray(np.round(times.astype(np.float64) * 1e6), dtype=np.int64)
     if ((times >= 1) & (times < 13) & (np.abs(times % 1 - 0.2) <= 0.01)).all():
-        raise InputError(f"--time-column: {name!r} seems to hold months as 1.2021; write them as 2021-01")
+        raise InputError(
+            f"{option('time_column')}: {name!r} seems to hold months as 1.2021; write them as 2021-01"
+        )
     return times

@@ -11,33 +11,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cagen_py import InputError, suggestion
+from cagen_py.support.errors import InputError, option, suggestion
 
 from .cells import Dialect, folded, without_empty_fraction
+from .keys import TEXT_DISTINCT
 from .numbers import Reading, infer_numbers
 from .sources import Source
 
 TASKS = ("classification", "regression")
-MAX_CLASSES = 1000
-_MAX_GUESSED_CLASSES = 20
+MAX_CLASSES = 1000  # Far above real use: a booster grows a tree for each class in each round.
+_MAX_GUESSED_CLASSES = 20  # More different whole numbers are taken for a quantity.
 _POSITIVE_WORDS = {"true", "yes", "y", "positive", "malware", "malicious"}
 _NEGATIVE_WORDS = {
     *("benign", "benignware", "clean", "false", "genuine", "good", "goodware", "ham", "harmless", "healthy"),
-    *(
-        "legit",
-        "legitimate",
-        "n",
-        "neg",
-        "negative",
-        "no",
-        "non",
-        "none",
-        "normal",
-        "not",
-        "ok",
-        "safe",
-        "trusted",
-    ),
+    *("legit", "legitimate", "n", "neg", "negative", "no", "non", "none", "normal", "not", "ok", "safe"),
+    "trusted",
 }
 # Boosters keep labels in 32-bit floats, and their penalties suit a spread of about 1 or more.
 _USUAL_SPREAD = (0.1, 1e9)
@@ -104,7 +92,9 @@ def read_target(
         if len(numbers) < 2:
             raise InputError(f"the target column {name!r} has only one value")
         if positive is not None:
-            raise InputError(f"--positive needs a target with two classes, and {name!r} is a regression")
+            raise InputError(
+                f"{option('positive')} needs a target with two classes, and {name!r} is a regression"
+            )
         values = np.append(reading.values, np.nan)[column.codes]
         return Target(name, []), values[np.isfinite(values)], np.isfinite(values)
 
@@ -119,7 +109,7 @@ def read_target(
             f"the target column {name!r} has {len(classes):,} different value(s); "
             f"classification takes 2 to {MAX_CLASSES:,}"
         )
-    if len(classes) > max(_MAX_GUESSED_CLASSES, 0.8 * reading.counts.sum()):
+    if len(classes) > max(_MAX_GUESSED_CLASSES, TEXT_DISTINCT * reading.counts.sum()):
         raise InputError(
             f"the target column {name!r} has another value in nearly every row, as an identifier has"
         )
@@ -127,7 +117,9 @@ def read_target(
         sizes = [reading.counts[[word == label for word in spelled]].sum() for label in classes]
         classes.append(classes.pop(_positive_position(classes, sizes, is_numbers, positive)))
     elif positive is not None:
-        raise InputError(f"--positive needs a target with two classes, and {name!r} has {len(classes)}")
+        raise InputError(
+            f"{option('positive')} needs a target with two classes, and {name!r} has {len(classes)}"
+        )
     position = {label: code for code, label in enumerate(classes)}
     codes = np.array([position[word] for word in spelled], dtype=np.int16)
     labelled = column.codes >= 0
@@ -154,17 +146,15 @@ def _labels(words: pd.Index[str], as_numbers: bool, as_bools: bool, is_typed: bo
 
 def _refuse_doubtful_classes(reading: Reading, is_numbers: bool, name: str) -> None:
     """Refuse a stray word among numbers, and two words that may be one class."""
-    advice = "correct the file, or pass --task classification to take every spelling as a class"
+    advice = f"correct the file, or pass {option('task', 'classification')} to take every spelling as a class"
     if reading.strays and reading.fits:
         raise InputError(f"the target column {name!r} holds numbers, but also {reading.example}; {advice}")
     words = reading.column.categories
     keys: pd.Index[Any] = folded(words)
     if is_numbers:
         distinct = ~without_empty_fraction(words).duplicated()
-        words, keys = (
-            words[distinct],
-            pd.Index(list(zip(reading.values, reading.low_bits(), strict=True)))[distinct],
-        )
+        keys = pd.Index(list(zip(reading.values, reading.low_bits(), strict=True)))[distinct]
+        words = words[distinct]
     if keys.has_duplicates:
         first, second = words[keys.isin(keys[keys.duplicated()][:1])][:2]
         raise InputError(f"the target column {name!r} holds both {first!r} and {second!r}; {advice}")
@@ -176,7 +166,9 @@ def _positive_position(classes: list[Any], sizes: list[int], is_numbers: bool, p
         for spell in (str, str.lower):
             if (wanted := spell(str(positive))) in (spellings := list(map(spell, names))):
                 return spellings.index(wanted)
-        raise InputError(f"--positive: there is no class {positive!r}{suggestion(str(positive), names)}")
+        raise InputError(
+            f"{option('positive')}: there is no class {positive!r}{suggestion(str(positive), names)}"
+        )
     if is_numbers:
         return 1
     words = [set(re.findall("[a-z]+", re.sub("^non", "non ", name.lower()))) for name in names]

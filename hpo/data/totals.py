@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 TOTALS_NOTE = "Skipped the last row, which holds the columns' totals."
 _LEAST_TERMS = 5  # Fewer could add up to the next number by chance.
+_ROUNDING = 1e-4  # A spreadsheet adds the full numbers, and saves them as it shows them.
 
 
 class Totals:
@@ -32,5 +33,7 @@ class Totals:
         last = {name: float(values[-1]) for name, values in columns.items()}
         last = {name: value for name, value in last.items() if value and np.isfinite(value)}
         self.add({name: columns[name][:-1] for name in last})
-        sums = [name for name, value in last.items() if abs(self._sums[name] - value) <= 1e-4 * abs(value)]
+        sums = [
+            name for name, value in last.items() if abs(self._sums[name] - value) <= _ROUNDING * abs(value)
+        ]
         return 2 * len(sums) > len(last) and any(self._terms[name] >= _LEAST_TERMS for name in sums)

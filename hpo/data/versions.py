@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 
 from .cells import Column, by_row, word_counts
 
-MAX_PARTS = 8
+MAX_PARTS = 8  # Enough for a build string such as 17134.1.amd64fre.rs4_release.180410-1804.
 _FURTHER_PARTS = "".join(rf"(?:[.+-](?P<p{position}>\w+))?" for position in range(2, MAX_PARTS))
 _VERSION = rf"^[vV]?(?P<p0>\d+)\.(?P<p1>\w+){_FURTHER_PARTS}(?:[.+-]\w+)*$"
 _WHOLE_NUMBER = r"[0-9]{1,15}"
 _MOST = 0.9  # Of a column's filled cells. The rest are taken to be malformed.
-_RARE = 0.01
+_RARE = 0.01  # A part that fewer cells have makes no feature.
+_GLANCE = 10_000  # Rows that spare a pass over millions of identifiers.
 
 
 def split_versions(column: pd.Categorical, are_numbers: Sequence[bool]) -> list[Column]:
@@ -34,8 +35,7 @@ def _parts(words: pd.Index[str]) -> list[pd.Series[str]]:
 def part_kinds(column: pd.Categorical) -> list[bool]:
     """Return whether each part is a number; nothing if the column does not hold versions."""
     words = column.categories
-    # A quick look at a few rows spares a pass over millions of identifiers.
-    few = column.codes[:: len(column) // 10_000 + 1]
+    few = column.codes[:: len(column) // _GLANCE + 1]
     if (few >= 0).any() and not words[np.unique(few[few >= 0])].str.match(r"[vV]?\d+\.").any():
         return []
     counts = word_counts(column)

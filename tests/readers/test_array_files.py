@@ -134,7 +134,7 @@ def test_header_of_other_names(saved):
 
 def test_values_and_indices_that_differ_must_be_told_apart(saved):
     model, path = Model({"x": [1, 0], "y": [0, 1]}), saved("0,1\n1,0\n")
-    with pytest.raises(InputError, match="--cells values or --cells indices"):
+    with pytest.raises(InputError, match='cells="values" or cells="indices"'):
         read_array(path, model)
     assert read_array(path, model, cells="values").tolist() == [[1, 1], [0, 0]]
     assert read_array(path, model, cells="indices").tolist() == [[0, 1], [1, 0]]

@@ -103,7 +103,7 @@ def test_a_model_knows_the_weekday_of_a_date_that_it_has_not_seen():
 
 def test_an_uncertain_order_of_day_and_month_is_settled_by_the_type():
     data = save(day=["01/02/2024", "03/02/2024"] * 10, y=[0, 1] * 10)
-    with pytest.raises(InputError, match="--type 'day=date:%d/%m/%Y'"):
+    with pytest.raises(InputError, match="types 'day=date:%d/%m/%Y'"):
         load_table(data, "y")
     assert np.ptp(load_table(data, "y", types=["day=date:%d/%m/%Y"]).features.day.astype(float)) == 2 * 86400
 
@@ -216,7 +216,7 @@ def test_a_measurement_by_which_the_file_is_sorted_is_kept(sizes):
 
 def test_what_may_be_either_is_refused_if_it_settles_the_label():
     even = np.cumsum(rng.integers(1, 2000, ROWS))
-    with pytest.raises(InputError, match="--drop ref"):
+    with pytest.raises(InputError, match=r"drop=\['ref'\]"):
         load_table(save(ref=even, y=BY_CLASS), "y")
     assert "ref" in load_table("data.csv", "y", keep=["ref"]).features
     assert "ref" in load_table(save(ref=even, y=WHICH), "y").features
@@ -231,7 +231,7 @@ def test_a_file_in_another_encoding_is_read_once_that_is_named():
     expected = load_table("data.csv", "y").fingerprint()
     for encoding in ("cp1252", "utf-16"):
         Path("data.csv").write_text(text, encoding=encoding)
-        with pytest.raises(InputError, match="--encoding"):
+        with pytest.raises(InputError, match='encoding="cp1252"'):
             load_table("data.csv", "y")
         assert load_table("data.csv", "y", encoding=encoding).fingerprint() == expected
         assert hpo.predict("run", "data.csv", encoding=encoding).prediction.tolist() == (WHICH % 2).tolist()

@@ -204,7 +204,7 @@ def test_the_target_sets_the_task_and_the_positive_class_comes_last(values, opti
         (text(ROWS[:1]), {}, "no rows below the header"),
         (text(ROWS[:5]), {}, "too few"),
         (text(), {"target": "wieght"}, "no column 'wieght'; did you mean 'weight'"),
-        (text(), {"target": None}, "--target"),
+        (text(), {"target": None}, "to predict with target"),
         (text(), {"drop": ["y"]}, "contradict"),
         (text(), {"drop": ["size", "weight", "kind"]}, "no feature columns"),
         (text(), {"task": "regression"}, "cannot be a regression"),

@@ -90,8 +90,8 @@ def test_the_paper_s_protocol_is_scikit_learn_s_plain_split(frame):
         ({"group": "same"}, {}, "too few groups"),
         ({"time_column": "same"}, {}, "too few distinct times"),
         ({"time_column": "copy"}, {}, "only one class"),
-        ({}, {"cv": 0}, "--cv must be"),
-        ({}, {"cv": 3, "protocol": "paper"}, "takes no --cv"),
+        ({}, {"cv": 0}, "^cv must be"),
+        ({}, {"cv": 3, "protocol": "paper"}, "takes no cv"),
     ],
 )
 def test_impossible_splits_are_refused(frame, loading, options, message):
