@@ -1,26 +1,35 @@
 """Covering arrays: few rows that hold every t-way combination of values."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from .suites.formulas import guard_formula
-from .support.errors import InputError, suggestion
-from .support.files import EncodingError, check_not_input, read_text, replacing
+from .support.errors import InputError as InputError
+from .support.errors import suggestion as suggestion
+from .support.files import EncodingError as EncodingError
+from .support.files import check_not_input as check_not_input
+from .support.files import read_text as read_text
+from .support.files import replacing as replacing
+from .support.lazy import lazy_getattr
 
 if TYPE_CHECKING:
-    from .api.comparison import Comparison, compare
-    from .api.generation import generate, shrink
-    from .api.model import Model, load
-    from .api.pytest_cases import parametrize
-    from .formats import read_spec
-    from .formats.python_rules import Predicate, predicate
-    from .suites.array import CoveringArray
-    from .suites.array_reader import read_array, read_suite
-    from .suites.array_writer import check_output
-    from .suites.suite import Suite
-    from .suites.verification import Report, verify
+    from .api.comparison import Comparison as Comparison
+    from .api.comparison import compare as compare
+    from .api.generation import generate as generate
+    from .api.generation import shrink as shrink
+    from .api.model import Model as Model
+    from .api.model import load as load
+    from .api.pytest_cases import parametrize as parametrize
+    from .formats.json_spec import read_spec as read_spec
+    from .formats.python_rules import Predicate as Predicate
+    from .formats.python_rules import predicate as predicate
+    from .suites.array import CoveringArray as CoveringArray
+    from .suites.array_reader import read_array as read_array
+    from .suites.array_reader import read_suite as read_suite
+    from .suites.array_writer import check_output as check_output
+    from .suites.formulas import guard_formula as guard_formula
+    from .suites.suite import Suite as Suite
+    from .suites.verification import Report as Report
+    from .suites.verification import verify as verify
 
-# The rest is imported on first use, so that `--help` does not wait for NumPy.
 _MODULES = {
     "Comparison": "api.comparison",
     "CoveringArray": "suites.array",
@@ -31,49 +40,20 @@ _MODULES = {
     "check_output": "suites.array_writer",
     "compare": "api.comparison",
     "generate": "api.generation",
+    "guard_formula": "suites.formulas",
     "load": "api.model",
     "parametrize": "api.pytest_cases",
     "predicate": "formats.python_rules",
     "read_array": "suites.array_reader",
-    "read_spec": "formats",
+    "read_spec": "formats.json_spec",
     "read_suite": "suites.array_reader",
     "shrink": "api.generation",
     "verify": "suites.verification",
 }
 
-__all__ = [
-    "Comparison",
-    "CoveringArray",
-    "EncodingError",
-    "InputError",
-    "Model",
-    "Predicate",
-    "Report",
-    "Suite",
-    "check_not_input",
-    "check_output",
-    "compare",
-    "generate",
-    "guard_formula",
-    "load",
-    "parametrize",
-    "predicate",
-    "read_array",
-    "read_spec",
-    "read_suite",
-    "read_text",
-    "replacing",
-    "shrink",
-    "suggestion",
-    "verify",
-]
-
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+    __all__ = sorted([*_MODULES, "InputError"])
+    __getattr__ = lazy_getattr(__name__, _MODULES)
 
     def __dir__() -> list[str]:
         return __all__

@@ -10,56 +10,53 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Exit, Option
 
 import cagen_py
+from cagen_py.formats import FORMATS, MATCHES
+from cagen_py.support.files import EncodingError
 
 from . import shell
 
 app = shell.new_app("Generate, check, shrink and compare covering arrays.")
 _started = time.monotonic()
+_EXIT_SECONDS = 0.1  # Of --time, kept for writing the array.
+_LONG_NUMBER = 10**9  # From here, a grid's size is easier to read as a power of ten.
+*_TITLES, _LAST_TITLE = (format.title for format in FORMATS.values())
 
-Model = Annotated[
-    str,
-    typer.Argument(
-        metavar="MODEL", help="A JSON, ACTS, CTWedge, CASA or PICT file, or levels such as 3^4,2^10."
-    ),
-]
-Array = Annotated[Path, typer.Argument(metavar="ARRAY", help="A CSV, TSV or JSON file of rows.")]
+_MODEL_HELP = f"A {', '.join(_TITLES)} or {_LAST_TITLE} file, or levels such as 3^4,2^10."
+Model = Annotated[str, Argument(metavar="MODEL", help=_MODEL_HELP)]
+Array = Annotated[Path, Argument(metavar="ARRAY", help="A CSV, TSV or JSON file of rows.")]
 Strength = Annotated[
     int | None,
-    typer.Option("--t", "-t", "--strength", metavar="N", help="Strength. Default: the model's, or 2."),
+    Option("--t", "-t", "--strength", metavar="N", help="Strength. Default: the model's, or 2."),
 ]
-Lambda = Annotated[int, typer.Option("--lambda", metavar="N", help="Rows that must hold each tuple.")]
+Lambda = Annotated[int, Option("--lambda", metavar="N", help="Rows that must hold each tuple.")]
 ModelFormat = Annotated[
-    str | None, typer.Option(metavar="json|acts|ctwedge|casa|pict", help="Default: by extension or content.")
+    str | None, Option(metavar="|".join(FORMATS), help="Default: by extension or content.")
 ]
 Match = Annotated[
     str | None,
-    typer.Option(metavar="pict|exact", help="Whether a PICT rule on `on` or 1 also means ON and 1.0."),
+    Option(metavar="|".join(MATCHES), help="Whether a PICT rule on `on` or 1 also means ON and 1.0."),
 ]
 Encoding = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="Of the files read, such as cp1252 or utf-16. Default: UTF-8."),
+    Option(metavar="NAME", help="Of the files read, such as cp1252 or utf-16. Default: UTF-8."),
 ]
-Output = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
-]
-Format = Annotated[str | None, typer.Option(metavar="csv|tsv|json", help="Default: by extension, or csv.")]
-Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same array.")]
-Threads = Annotated[int | None, typer.Option(metavar="N", help="Default: all cores.")]
+Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: standard output.")]
+Format = Annotated[str | None, Option(metavar="csv|tsv|json", help="Default: by extension, or csv.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same array.")]
+Threads = Annotated[int | None, Option(metavar="N", help="Default: all cores.")]
 Seconds = Annotated[
     float | None,
-    typer.Option("--time", metavar="SECONDS", help="Shrink this long; Ctrl-C keeps the best so far."),
+    Option("--time", metavar="SECONDS", help="Shrink this long; Ctrl-C keeps the best so far."),
 ]
-Indices = Annotated[bool, typer.Option("--indices", help="Write level indices, not values.")]
-ReadIndices = Annotated[bool, typer.Option("--indices", help="Short for --cells indices.")]
-Cells = Annotated[
-    str, typer.Option(metavar="auto|values|indices", help="What the arrays that are read hold.")
-]
-NoHeader = Annotated[bool, typer.Option("--no-header", help="Write no line of names.")]
-KeepFree = Annotated[bool, typer.Option("--keep-free", help="Write * where any value would do.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Indices = Annotated[bool, Option("--indices", help="Write level indices, not values.")]
+ReadIndices = Annotated[bool, Option("--indices", help="Short for --cells indices.")]
+Cells = Annotated[str, Option(metavar="auto|values|indices", help="What the arrays that are read hold.")]
+NoHeader = Annotated[bool, Option("--no-header", help="Write no line of names.")]
+KeepFree = Annotated[bool, Option("--keep-free", help="Write * where any value would do.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
 @app.command()
@@ -72,11 +69,11 @@ def generate(
     threads: Threads = None,
     lambda_: Lambda = 1,
     algorithm: Annotated[
-        str, typer.Option(metavar="auto|fipog|fipog-f|fipog-f2", help="A named algorithm runs alone.")
+        str, Option(metavar="auto|fipog|fipog-f|fipog-f2", help="A named algorithm runs alone.")
     ] = "auto",
     seconds: Seconds = None,
     extend: Annotated[
-        Path | None, typer.Option(metavar="ROWS", help="Keep these rows, and add only what is missing.")
+        Path | None, Option(metavar="ROWS", help="Keep these rows, and add only what is missing.")
     ] = None,
     indices: Indices = False,
     cells: Cells = "auto",
@@ -164,7 +161,7 @@ def shrink(
 @app.command()
 def compare(
     model: Model,
-    arrays: Annotated[list[Path], typer.Argument(metavar="ARRAY...", help="Arrays from other tools.")],
+    arrays: Annotated[list[Path], Argument(metavar="ARRAY...", help="Arrays from other tools.")],
     strength: Strength = None,
     lambda_: Lambda = 1,
     seed: Seed = 0,
@@ -182,25 +179,17 @@ def compare(
         str(path): cagen_py.read_array(path, loaded, cells="indices" if indices else cells, encoding=encoding)
         for path in arrays
     }
-    _print_verdict(
-        cagen_py.compare(
-            loaded,
-            named,
-            strength,
-            lambda_=lambda_,
-            seed=seed,
-            time=_time_left(seconds),
-            progress=shell.status,
-        ),
-        as_json,
+    comparison = cagen_py.compare(
+        loaded, named, strength, lambda_=lambda_, seed=seed, time=_time_left(seconds), progress=shell.status
     )
+    _print_verdict(comparison, as_json)
 
 
 def _load(
     model: str, format: str | None, match: str | None, encoding: str | None, with_array: bool = True
 ) -> cagen_py.Model:
     if encoding and with_array and Path(model).is_file():
-        with suppress(cagen_py.EncodingError):  # A spreadsheet's array often goes with a model in UTF-8.
+        with suppress(EncodingError):  # A spreadsheet's array often goes with a model in UTF-8.
             return cagen_py.load(model, format, match=match)
     return cagen_py.load(model, format, match=match, encoding=encoding)
 
@@ -208,19 +197,14 @@ def _load(
 def _print_verdict(result: cagen_py.Report | cagen_py.Comparison, as_json: bool) -> None:
     shell.status.clear()
     print(json.dumps(result.to_dict()) if as_json else result)
-    raise typer.Exit(0 if result.ok else 1)
-
-
-def _rules(model: cagen_py.Model) -> str:
-    count = len(model.rules) - bool(model.negatives)  # The limit on negative values is not the user's rule.
-    return f"{count:,} rule{'s' * (count != 1)}"
+    raise Exit(0 if result.ok else 1)
 
 
 def _time_left(seconds: float | None) -> float | None:
     """Starting up counts too."""
     if seconds is None or not seconds > 0:
         return seconds
-    return max(seconds - (time.monotonic() - _started) - 0.1, 0.001)
+    return max(seconds - (time.monotonic() - _started) - _EXIT_SECONDS, 0.001)
 
 
 def _write(
@@ -235,7 +219,7 @@ def _write(
     guarded = array.write(output or sys.stdout.buffer, format, indices=indices, header=not no_header)
     sys.stdout.flush()
     grid = math.prod(array.model.levels)
-    if grid < 10**9:
+    if grid < _LONG_NUMBER:
         share = f"{100 * len(array) / grid:.3g}% of the full grid's {grid:,}"
     else:
         share = f"1 in 10^{math.log10(grid) - math.log10(len(array)):.0f} of the full grid"
@@ -244,9 +228,10 @@ def _write(
         remarks.append(f"; {guarded:,} formula-like texts are guarded with a leading ' (JSON is exact)")
     if origin and array.suite is not None and array.suite.own_columns:
         remarks.append("; your own columns are empty in rows that changed")
+    rules = len(array.model.rules) - bool(array.model.negatives)  # The limit on those is not the user's rule.
     shell.note(
         f"{len(array):,} rows{origin} at strength {array.strength}, lower bound {array.lower_bound:,}"
-        f"{' (optimal)' if array.optimal else ''}, {share}, {_rules(array.model)}, "
+        f"{' (optimal)' if array.optimal else ''}, {share}, {rules:,} rule{'s' * (rules != 1)}, "
         f"{time.monotonic() - _started:.2f} s{''.join(remarks)}"
     )
 

@@ -38,7 +38,7 @@ def new_app(summary: str) -> typer.Typer:
 def _name_flags_in_errors(context: typer.Context) -> None:
     """Let the libraries name each of the command's options by its parameter, or by any of its long flags."""
     command = context.command.commands[context.invoked_subcommand]  # type: ignore[attr-defined]
-    flags = {}
+    flags: dict[str, str] = {}
     for parameter in command.params:
         if long := [flag for flag in parameter.opts if flag.startswith("--")]:
             flags |= dict.fromkeys([parameter.name, *(flag[2:].replace("-", "_") for flag in long)], long[0])

@@ -1,4 +1,4 @@
-"""Model files. Each format has one reader, imported on first use, and all yield a ModelSpec."""
+"""The table of model formats. A reader is imported on first use, so that `--help` can list them at no cost."""
 
 from __future__ import annotations
 
@@ -6,74 +6,78 @@ import os
 import re
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..model.spec import ModelSpec
-from ..support import limits
-from ..support.errors import InputError, suggestion
-from ..support.files import read_text
-from .json_spec import read_spec
-from .level_list import is_level_list, read_level_list
+from ..support.errors import InputError, option, suggestion
+from .model_file import ModelFile
 
-__all__ = ["FORMATS", "read_model", "read_spec"]
+if TYPE_CHECKING:
+    from ..model.spec import ModelSpec
 
-_READERS = {"json": "json_spec", "acts": "acts", "ctwedge": "ctwedge", "casa": "casa", "pict": "pict"}
-FORMATS = tuple(_READERS)
-_EXTENSIONS = {
-    ".json": "json",
-    ".acts": "acts",
-    ".ctw": "ctwedge",
-    ".citw": "ctwedge",
-    ".citmodel": "casa",
-    ".pict": "pict",
+
+class Format(NamedTuple):
+    title: str  # In lower case, it is the format's name.
+    reader: str  # The module with its `read(file: ModelFile) -> ModelSpec`.
+    extensions: tuple[str, ...]
+    signature: str | None = None  # A pattern that tells its content. The first that is found decides.
+
+
+_ACTS_SECTION = r"(?im)^[ \t]*\[[ \t]*(System|Parameters?)[ \t]*\][ \t]*(--.*)?$"
+_CTWEDGE_HEADING = r"(?im)^[ \t]*(Model[ \t]+[^\s:]+[ \t]*(Parameters[ \t]*:|//|$)|Parameters[ \t]*:[ \t]*$)"
+
+FORMATS = {
+    format.title.lower(): format
+    for format in (
+        Format("JSON", "json_spec", (".json",), r"\A\s*(\{|\[\s*[\d\"{\[\]])"),
+        Format("ACTS", "acts", (".acts",), _ACTS_SECTION),
+        Format("CTWedge", "ctwedge", (".ctw", ".citw"), _CTWEDGE_HEADING),
+        Format("CASA", "casa", (".citmodel",), r"\A\s*+\d[\d \t]*+(\n|\Z)"),
+        Format("PICT", "pict", (".pict",)),
+    )
 }
-_OTHER_FORMATS = (".yml", ".yaml", ".toml", ".ini", ".xml", ".csv", ".tsv", ".uvl", ".cnf", ".dimacs")
-_MATCHES = ("pict", "exact")
-_SIGNATURES = {
-    "json": r"\A\s*(\{|\[\s*[\d\"{\[\]])",
-    "acts": r"(?im)^[ \t]*\[[ \t]*(System|Parameters?)[ \t]*\][ \t]*(--.*)?$",
-    "ctwedge": r"(?im)^[ \t]*(Model[ \t]+[^\s:]+[ \t]*(Parameters[ \t]*:|//|$)|Parameters[ \t]*:[ \t]*$)",
-    "casa": r"\A\s*+\d[\d \t]*+(\n|\Z)",
-}
+MATCHES = ("pict", "exact")
+# Almost any text is valid PICT, so a file that no format claims is read as that, unless it is one of these.
+_FOREIGN = (".yml", ".yaml", ".toml", ".ini", ".xml", ".csv", ".tsv", ".uvl", ".cnf", ".dimacs")
+_LEVEL_LIST = r"[\d\s,^*-]*|\d+\^[^./]*"  # Even a faulty one is not meant as a path.
 
 
 def read_model(
     source: str | os.PathLike[str], format: str | None, *, encoding: str | None, match: str | None
 ) -> ModelSpec:
     """Read a file or a level list. The options are those of `load`."""
-    if match is not None and match not in _MATCHES:
-        raise InputError(f"match cannot be {match!r}{suggestion(str(match), _MATCHES)}")
-    if format is not None and format not in FORMATS:
+    if match is not None and match not in MATCHES:
+        raise InputError(f"match cannot be {match!r}{suggestion(str(match), MATCHES)}")
+    if format is not None and str(format) not in FORMATS:
         raise InputError(f"there is no model format {format!r}{suggestion(str(format), FORMATS)}")
-    if isinstance(source, str) and format is None and is_level_list(source) and not os.path.isfile(source):
+    if (
+        isinstance(source, str)
+        and not format
+        and re.fullmatch(_LEVEL_LIST, source)
+        and not os.path.isfile(source)
+    ):
+        from .level_list import read_level_list
+
         return read_level_list(source)
-    text = re.sub(r"\r\n?", "\n", read_text(source, limits.MAX_MODEL_BYTES, encoding=encoding))
-    if not text.strip():
+    file = ModelFile(os.fspath(source), encoding=encoding, match=match, format_is_named=format is not None)
+    if not file.text.strip():
         raise InputError(f"{source}: the file is empty")
-    path, files = os.fspath(source), [Path(source)]
-    chosen = format or _format_of(text, path)
-    reader = import_module(f".{_READERS[chosen]}", __name__)
-    if chosen == "casa":
-        clauses = reader.companion(Path(path))
-        files += [clauses] if clauses else []
-        model: ModelSpec = reader.read(text, path, clauses, encoding)
-    elif chosen == "pict":
-        model = reader.read(text, path, match, surely_pict=format is not None)
-    else:
-        model = reader.read(text, path)
-    model.files = tuple(file.absolute() for file in files)
+    chosen = FORMATS[format] if format else _format_of(file)
+    model: ModelSpec = import_module(f".{chosen.reader}", __name__).read(file)
+    model.files = tuple(file.files)
     return model
 
 
-def _format_of(text: str, path: str) -> str:
-    extension = Path(path).suffix.lower()
-    by_content = (name for name, signature in _SIGNATURES.items() if re.search(signature, text))
-    if format := _EXTENSIONS.get(extension) or next(by_content, None):
+def _format_of(file: ModelFile) -> Format:
+    extension = Path(file.path).suffix.lower()
+    by_extension = (one for one in FORMATS.values() if extension in one.extensions)
+    by_content = (one for one in FORMATS.values() if one.signature and re.search(one.signature, file.text))
+    if format := next(by_extension, None) or next(by_content, None):
         return format
-    if re.match(r"\s*<(\?xml|\w+[^:\n]*>)", text):
+    if re.match(r"\s*<(\?xml|\w+[^:\n]*>)", file.text):
         extension = ".xml"
-    if extension in _OTHER_FORMATS:
+    if extension in _FOREIGN:
         raise InputError(
-            f"{path}: {extension[1:].upper()} is not a model format; write a JSON spec, "
-            f"or name the file's format with --model-format {'|'.join(FORMATS)}"
+            f"{file.path}: {extension[1:].upper()} is not a model format; write a JSON spec, "
+            f"or name the file's format with {option('format', '|'.join(FORMATS))}"
         )
-    return "pict"
+    return FORMATS["pict"]

@@ -11,6 +11,7 @@ from ..model.spec import Group, ModelSpec, Seed, checked_count
 from ..model.values import FREE
 from ..support.errors import InputError, suggestion
 from .declarations import TRUTHS, Declarations, number, typed
+from .model_file import ModelFile
 
 Line = tuple[int, str]
 
@@ -25,8 +26,9 @@ _NOT_VALUES = {
 }
 
 
-def read(text: str, path: str) -> ModelSpec:
-    sections = _sections(text, path)
+def read(file: ModelFile) -> ModelSpec:
+    path = file.path
+    sections = _sections(file.text, path)
     for line, item in sections["System"]:
         if not re.match(r"name\s*:", item, re.IGNORECASE):
             raise InputError(f"{path}:{line}: [System] holds only `Name: ...`; is [Parameter] missing above?")

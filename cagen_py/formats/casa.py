@@ -13,14 +13,14 @@ from ..model.expression import AnyOf, Lookup, Rule
 from ..model.spec import ModelSpec, checked_count
 from ..support import limits
 from ..support.errors import InputError
-from ..support.files import read_text
 from .declarations import naming
 from .grammars import parse, tokens
+from .model_file import ModelFile
 
 _STRENGTH_IN_NAME = re.compile(r"[-_.]\d+[-_]?(way|wise)$", re.IGNORECASE)
 
 
-def companion(path: Path) -> Path | None:
+def _companion(path: Path) -> Path | None:
     """Return a model's file of clauses. NAME_2way.model and NAME_3wise.model share NAME.constraints."""
     if path.suffix.lower() == ".constraints":
         raise InputError(f"{path}: give the .model file; the .constraints file beside it is read with it")
@@ -38,7 +38,8 @@ def companion(path: Path) -> Path | None:
     return None
 
 
-def read(text: str, path: str, clauses: Path | None, encoding: str | None) -> ModelSpec:
+def read(file: ModelFile) -> ModelSpec:
+    text, path, clauses = file.text, file.path, _companion(Path(file.path))
     checked_count(f"{path}: the number of parameters", max(1, len(text.split()) - 2), limits.MAX_PARAMETERS)
     strength, count, *levels = tokens(parse("casa", "model", text, path))
     _check_count(count, len(levels), "level counts", path)
@@ -46,7 +47,7 @@ def read(text: str, path: str, clauses: Path | None, encoding: str | None) -> Mo
     with naming(f"{path}:{levels[0].line}"):
         model = ModelSpec(list(map(int, levels)), strength=int(strength))
     if clauses:
-        model.rules = tuple(_rules(str(clauses), model, encoding))
+        model.rules = tuple(_rules(file.read(str(clauses)), str(clauses), model))
     return model
 
 
@@ -55,8 +56,8 @@ def _check_count(stated: Token, found: int, what: str, path: str) -> None:
         raise InputError(f"{path}:{stated.line}: {stated} {what} are announced, but {found} follow")
 
 
-def _rules(path: str, model: ModelSpec, encoding: str | None) -> Iterator[Rule]:
-    tree = parse("casa", "constraints", read_text(path, limits.MAX_MODEL_BYTES, encoding=encoding), path)
+def _rules(text: str, path: str, model: ModelSpec) -> Iterator[Rule]:
+    tree = parse("casa", "constraints", text, path)
     clauses = [tokens(child) for child in tree.children if isinstance(child, Tree)]
     if tree.children:
         _check_count(tokens(tree)[0], len(clauses), "clauses", path)

@@ -11,9 +11,11 @@ from ..support.errors import InputError
 from .declarations import TRUTHS, Declarations, typed
 from .grammars import parse, tokens, unquoted
 from .infix import InfixTranslator
+from .model_file import ModelFile
 
 
-def read(text: str, path: str) -> ModelSpec:
+def read(file: ModelFile) -> ModelSpec:
+    text, path = file.text, file.path
     declared = Declarations(path)
     translator = InfixTranslator(declared, bare_values=True)
     rules = []

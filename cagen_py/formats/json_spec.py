@@ -12,6 +12,7 @@ from ..support import limits
 from ..support.errors import InputError, suggestion
 from ..support.files import read_text
 from .declarations import naming
+from .model_file import ModelFile
 from .python_rules import rules_from
 
 _KEYS = ("parameters", "strength", "constraints", "groups", "seeds")
@@ -27,12 +28,16 @@ class SpeltFloat(float):
 
 
 def read_spec(path: str | os.PathLike[str], *, encoding: str | None = None) -> dict[str, Any]:
-    """Return a JSON spec as it stands, once its top-level keys have been checked."""
+    """Return a JSON spec as it stands, once its top-level keys have been checked.
+
+    `encoding` is the file's, by default UTF-8.
+    """
     return _parsed(read_text(path, limits.MAX_MODEL_BYTES, encoding=encoding), os.fspath(path))
 
 
-def read(text: str, path: str) -> ModelSpec:
-    spec = _parsed(text, path)
+def read(file: ModelFile) -> ModelSpec:
+    path = file.path
+    spec = _parsed(file.text, path)
     constraints = spec.pop("constraints", ())
     with naming(path):
         model = ModelSpec(**spec)

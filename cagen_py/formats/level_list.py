@@ -9,11 +9,6 @@ from ..support import limits
 from ..support.errors import InputError
 
 
-def is_level_list(text: str) -> bool:
-    """Tell whether the text is meant as a level list, even a faulty one, and not as a path."""
-    return re.fullmatch(r"[\d\s,^*-]*", text) is not None or re.fullmatch(r"\d+\^[^./]*", text) is not None
-
-
 def read_level_list(text: str) -> ModelSpec:
     levels: list[int] = []
     for term in re.split(r"\s*,\s*|\s+", re.sub(r"\s*\^\s*", "^", text.strip().rstrip(","))):

@@ -8,8 +8,9 @@ from typing import NamedTuple, NoReturn
 from ..model.expression import Rule
 from ..model.spec import Cell, Group, ModelSpec, checked_count
 from ..support import limits
-from ..support.errors import InputError
+from ..support.errors import InputError, option
 from .declarations import Declarations, typed
+from .model_file import ModelFile
 
 _NEGATIVE = "~"
 _RULE = re.compile(
@@ -29,11 +30,12 @@ class _Value(NamedTuple):
         return [_NEGATIVE * self.negative + name for name in self.names]
 
 
-def read(text: str, path: str, match: str | None = None, surely_pict: bool = False) -> ModelSpec:
+def read(file: ModelFile) -> ModelSpec:
+    path = file.path
     declared = Declarations(path, any_case=True)
     columns: list[list[_Value]] = []
     groups: list[Group] = []
-    lines = text.split("\n")
+    lines = file.text.split("\n")
     lists: dict[str, str] = {}  # Each parameter's text, by its place.
     first_rule = None
     for line, item in enumerate(map(str.strip, lines), 1):
@@ -52,7 +54,7 @@ def read(text: str, path: str, match: str | None = None, surely_pict: bool = Fal
             plain = iter(typed([text for text in shown if not text.startswith(_NEGATIVE)]))
             declared.add(name, [v.shown()[0] if v.negative else next(plain) for v in values], line, spelt)
             columns.append(values)
-    if lists and not surely_pict:
+    if lists and not file.format_is_named:
         _check_is_pict(lists)
     cells: dict[Cell, _Value] = {
         (c, v): value for c, values in enumerate(columns) for v, value in enumerate(values)
@@ -62,7 +64,7 @@ def read(text: str, path: str, match: str | None = None, surely_pict: bool = Fal
     if first_rule:
         from .pict_rules import rules  # Only a model with rules waits for Lark.
 
-        constraints += rules("\n".join(lines[first_rule - 1 :]), first_rule, declared, negatives, match)
+        constraints += rules("\n".join(lines[first_rule - 1 :]), first_rule, declared, negatives, file.match)
     return declared.model(
         rules=constraints,
         groups=groups,
@@ -77,7 +79,7 @@ def _check_is_pict(lists: dict[str, str]) -> None:
 
     def refuse(place: str, cause: str) -> NoReturn:
         raise InputError(
-            f"{place}: {cause}; write `name: a, b`, or read it as it is with --model-format pict"
+            f"{place}: {cause}; write `name: a, b`, or read it as it is with {option('format', 'pict')}"
         )
 
     all_semicolons = len(lists) > 1 and all(";" in listed for listed in lists.values())
@@ -99,7 +101,7 @@ def _parameter(
     if not colon:
         raise InputError(
             f"{place}: expected `name: value, value` as in a PICT model, not {item!r:.60}; "
-            "a comment starts with #, and --model-format names another format"
+            f"a comment starts with #, and {option('format')} names another format"
         )
     if name.startswith("$"):
         raise InputError(f"{place}: result parameters are not supported; remove {name:.60} and its rules")

@@ -12,7 +12,7 @@ from lark import Token, Tree
 from ..model import operators
 from ..model.expression import AllOf, AnyOf, Apply, Constant, Expression, Lookup, Rule
 from ..model.spec import Cell
-from ..support.errors import suggestion
+from ..support.errors import option, suggestion
 from .declarations import Declarations, Parameter, number
 from .grammars import Node, RuleTranslator, parse, tokens, unquoted
 
@@ -127,7 +127,7 @@ class _Translator(RuleTranslator):
         if self.match is None:
             self.refuse(
                 f"the rule matches {what} as PICT reads it, but not as it is spelt; "
-                "say which with --match pict or --match exact"
+                f"say which with {option('match', 'pict')} or {option('match', 'exact')}"
             )
 
     def _function(self, call: str) -> Expression:

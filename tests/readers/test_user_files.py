@@ -135,7 +135,7 @@ def test_a_note_may_have_several_lines(saved, either_parser):
 
 def test_a_typo_does_not_turn_kept_values_into_indices(saved):
     path, model = saved("a,b,c\n1,1,0\n", "s.csv"), dict.fromkeys("abc", (1, 2))
-    with pytest.raises(InputError, match=r"s.csv:2: c has no value '0'.*--cells indices"):
+    with pytest.raises(InputError, match=r"s.csv:2: c has no value '0'.*cells=.indices"):
         read_suite(path, model)
     assert read_suite(path, model, cells="indices").indices.tolist() == [[1, 1, 0]]
     assert read_suite(path, model | {"c": ["x", "y"]}).indices.tolist() == [[1, 1, 0]]
@@ -206,7 +206,7 @@ def test_odd_values_can_be_insisted_on(saved):
     ],
 )
 def test_match_settles_where_pict_and_the_spelling_differ(saved, text, by_pict, exact):
-    with pytest.raises(InputError, match="--match pict or --match exact"):
+    with pytest.raises(InputError, match='match="pict" or match="exact"'):
         load(saved(text))
     assert [len(valid_rows(load(saved(text), match=m))) for m in ("pict", "exact")] == [by_pict, exact]
 
