@@ -17,6 +17,7 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint $(VENV)/.has-bench
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.size_report --run --results build/bench $(if $(REFERENCE),--reference "$(REFERENCE)")

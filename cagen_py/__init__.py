@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from .api.model import Model as Model
     from .api.model import load as load
     from .api.pytest_cases import parametrize as parametrize
+    from .api.verification import Report as Report
+    from .api.verification import verify as verify
     from .formats.json_spec import read_spec as read_spec
     from .formats.python_rules import Predicate as Predicate
     from .formats.python_rules import predicate as predicate
@@ -27,15 +29,13 @@ if TYPE_CHECKING:
     from .suites.array_writer import check_output as check_output
     from .suites.formulas import guard_formula as guard_formula
     from .suites.suite import Suite as Suite
-    from .suites.verification import Report as Report
-    from .suites.verification import verify as verify
 
 _MODULES = {
     "Comparison": "api.comparison",
     "CoveringArray": "suites.array",
     "Model": "api.model",
     "Predicate": "formats.python_rules",
-    "Report": "suites.verification",
+    "Report": "api.verification",
     "Suite": "suites.suite",
     "check_output": "suites.array_writer",
     "compare": "api.comparison",
@@ -48,7 +48,7 @@ _MODULES = {
     "read_spec": "formats.json_spec",
     "read_suite": "suites.array_reader",
     "shrink": "api.generation",
-    "verify": "suites.verification",
+    "verify": "api.verification",
 }
 
 if not TYPE_CHECKING:

@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..kernels.jit.vectors import Cells, Ints
+from ..kernels.jit.vectors import Ints
 from ..model.spec import Group
-from ..model.values import FREE
+from ..model.values import FREE, Cells
 from .constructions.binary_pairs import rows_for_binary_pairs
 from .job import Job
 
+# Sets of columns are tried largest first, so later ones seldom raise the bound. These keep it cheap.
 _MOST_SETS = 400
 _MOST_CELLS_READ = 4_000_000
 
@@ -21,7 +22,7 @@ _MOST_CELLS_READ = 4_000_000
 def bound_from_levels(job: Job) -> int:
     """What the columns that no rule reads need by themselves."""
     bound = max(job.times, len(job.distinct))
-    constrained = job.model.rulebook.constrained
+    constrained = job.constraints.constrained
     for group in job.groups:
         levels = sorted((job.model.levels[c] for c in group.columns if not constrained[c]), reverse=True)
         bound = max(bound, job.times * math.prod(levels[: group.strength]))
@@ -35,7 +36,7 @@ def bound_from_levels(job: Job) -> int:
 def lower_bound(job: Job, rows: Cells) -> int:
     """Bound the rows, given a sound array: the tuples that it holds are just those that the rules allow."""
     bound = bound_from_levels(job)
-    if job.model.rulebook.constrained.any() or len(job.distinct):
+    if job.constraints.constrained.any() or len(job.distinct):
         for group in job.groups:
             bound = _bound_from_tuples(job, group, rows, bound)
     return bound
@@ -43,10 +44,10 @@ def lower_bound(job: Job, rows: Cells) -> int:
 
 def _bound_from_tuples(job: Job, group: Group, rows: Cells, bound: int) -> int:
     """No row holds two tuples of one set of columns, nor two levels of one column."""
-    levels = job.model.rulebook.levels
+    levels = job.constraints.levels
     rows_per_level: dict[int, Ints] = {column: np.zeros(levels[column], np.int64) for column in group.columns}
     sets = max(3, min(_MOST_SETS, _MOST_CELLS_READ // (len(rows) * group.strength)) // len(job.groups))
-    by_size = _largest_sets(group, job.model.rulebook.possible_levels().tolist())
+    by_size = _largest_sets(group, job.constraints.possible_levels().tolist())
     for _, columns in zip(range(sets), by_size, strict=False):
         if bound >= len(rows):
             break

@@ -5,65 +5,68 @@ from __future__ import annotations
 import numpy as np
 
 from ..kernels.fill import Balance, copy_what_fits, fill_rows, reopen_cells
-from ..kernels.jit.vectors import Cells, random_state
-from ..model.values import FREE
+from ..kernels.primitives import random_state
+from ..model.values import FREE, Cells
 from ..support.progress import Pace
 from .job import Job
 
+_FIRST_SLICE = 16  # Rows. Rules can make one slow, so slices start small.
+
 
 def filled(job: Job, rows: Cells) -> Cells:
-    rulebook = job.model.rulebook
+    constraints = job.constraints
     is_free = rows == FREE
     if not is_free.any():
         return rows
     fill_rows.expect(_plain_seconds(job, is_free))
-    uses = np.zeros(int(rulebook.levels.sum()))
-    for column, (first, count) in enumerate(zip(rulebook.first_cell, rulebook.levels, strict=True)):
+    uses = np.zeros(int(constraints.levels.sum()))
+    for column, (first, count) in enumerate(zip(constraints.first_cell, constraints.levels, strict=True)):
         uses[first : first + count] = np.bincount(rows[:, column] + 1, minlength=count + 1)[1:]
     load_per_use = np.ones(len(uses))
     for (column, level), weight in job.model.weights.items():
-        load_per_use[rulebook.first_cell[column] + level] = 1 / weight
+        load_per_use[constraints.first_cell[column] + level] = 1 / weight
     load = (uses + 1) * load_per_use
-    for column, level in rulebook.impossible:
-        load[rulebook.first_cell[column] + level] = np.inf
+    for column, level in constraints.impossible:
+        load[constraints.first_cell[column] + level] = np.inf
     balance = Balance(
         load,
         load_per_use,
-        least_load=np.zeros(len(rulebook.levels)),
-        refused=np.zeros(rulebook.levels.max() + 1, np.int64),
+        least_load=np.zeros(len(constraints.levels)),
+        refused=np.zeros(constraints.levels.max(), np.bool_),
         random=random_state(job.seed),
     )
-    full, rules = rows.copy(), rulebook.for_kernels()
-    for part in Pace().slices(len(full), 16):
-        fill_rows(balance, rules, full[part])
+    full, solver = rows.copy(), constraints.solver()
+    for part in Pace().slices(len(full), _FIRST_SLICE):
+        fill_rows(balance, solver, full[part])
     return full
 
 
 def with_safe_free_cells(job: Job, rows: Cells) -> Cells:
     """Fill only as many free cells as it takes for every choice of the others to meet the rules."""
-    if not job.model.rulebook.constrained.any():
+    if not job.constraints.constrained.any():
         return rows
-    is_free, rules = rows == FREE, job.model.rulebook.for_kernels()
+    is_free, solver = rows == FREE, job.constraints.solver()
     settled = filled(job, rows)
     reopen_cells.expect(_plain_seconds(job, is_free))
-    for part in Pace().slices(len(settled), 16):
-        reopen_cells(rules, settled[part], is_free[part])
+    for part in Pace().slices(len(settled), _FIRST_SLICE):
+        reopen_cells(solver, settled[part], is_free[part])
     return settled
 
 
 def without_offending_cells(job: Job, rows: Cells) -> Cells:
     """Free cells until every row can meet the rules."""
-    broken = np.flatnonzero(~job.model.rulebook.allows(rows))
-    sources, rules = rows[broken], job.model.rulebook.for_kernels()
+    broken = np.flatnonzero(~job.constraints.allows(rows))
+    sources, solver = rows[broken], job.constraints.solver()
     mended = np.full_like(sources, FREE)
     copy_what_fits.expect(_plain_seconds(job, sources != FREE))
-    for part in Pace().slices(len(sources), 16):
-        copy_what_fits(rules, sources[part], mended[part])
+    for part in Pace().slices(len(sources), _FIRST_SLICE):
+        copy_what_fits(solver, sources[part], mended[part])
     rows = rows.copy()
     rows[broken] = mended
     return rows
 
 
 def _plain_seconds(job: Job, is_free: np.ndarray) -> float:
-    per_free_cell = 8 + 2 * int(job.model.rulebook.constrained.sum())
+    """Guess the time without Numba: a free cell may have to be checked against every constrained column."""
+    per_free_cell = 8 + 2 * int(job.constraints.constrained.sum())
     return 1e-6 * (is_free.size + per_free_cell * int(np.count_nonzero(is_free)))

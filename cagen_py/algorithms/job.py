@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..api.model import Model
-from ..kernels.jit.vectors import Cells
-from ..model.spec import Group
+from ..constraints.compiled import Constraints
+from ..model.spec import Group, ModelSpec
+from ..model.values import Cells
 
 
 class Job(NamedTuple):
-    model: Model
+    model: ModelSpec
+    constraints: Constraints
     groups: list[Group]
     times: int  # Lambda: how many rows must hold each tuple.
     fixed: Cells  # Rows that come first in the array, with their set cells as they are.

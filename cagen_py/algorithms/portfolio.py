@@ -1,24 +1,24 @@
-"""Several local searches side by side, each on a thread."""
+"""A portfolio of local searches: they run side by side, each on a thread, and the best one wins."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from ..support.progress import Allowance, Pace
-from .tabu import Search
+from ..support.progress import Budget, Pace
+from .tabu import TabuSearch
 
 
-class Rivalry:
-    def __init__(self, searches: Sequence[Search], bound: int, patience: int) -> None:
+class Portfolio:
+    def __init__(self, searches: Sequence[TabuSearch], bound: int, patience: int) -> None:
         """Without a deadline, a search gives up after `patience` work that has removed no row."""
         self._searches, self._bound, self._patience = searches, bound, patience
 
-    def run(self, allowance: Allowance, threads: int, pace: Pace) -> None:
-        """Give each search the whole allowance. However this ends, all have stopped."""
+    def run(self, budget: Budget, threads: int, pace: Pace) -> None:
+        """Give each search the whole budget. However this ends, all have stopped."""
         with ThreadPoolExecutor(min(len(self._searches), threads)) as pool:
             try:
-                tasks = [pool.submit(self._advance, one, allowance.copy()) for one in self._searches]
+                tasks = [pool.submit(self._advance, one, budget.copy()) for one in self._searches]
                 while wait(tasks, timeout=0.1).not_done:
                     rows = min(one.row_count for one in self._searches)
                     pace.report(f"shrinking: {rows:,} rows, lower bound {self._bound:,}")
@@ -28,19 +28,19 @@ class Rivalry:
                 pace.cancelled = True
                 raise
 
-    def winner(self) -> Search:
+    def winner(self) -> TabuSearch:
         return min(self._searches, key=lambda one: (one.row_count, one.work_at_best))
 
-    def _met_bound(self, one: Search) -> bool:
+    def _met_bound(self, one: TabuSearch) -> bool:
         return one.finished and one.row_count <= self._bound
 
-    def _advance(self, mine: Search, allowance: Allowance) -> None:
-        while not mine.finished and allowance.work_left > 0:
-            if allowance.deadline is None and mine.work - mine.work_at_best > self._patience:
+    def _advance(self, mine: TabuSearch, budget: Budget) -> None:
+        while not mine.finished and budget.work_left > 0:
+            if budget.deadline is None and mine.work - mine.work_at_best > self._patience:
                 return
             # Going on until the winner's work keeps the choice between equals independent of the clock.
             if any(other.work_at_best < mine.work for other in self._searches if self._met_bound(other)):
                 return
             before = mine.work
-            mine.advance(self._bound, allowance.next_slice())
-            allowance.spend(mine.work - before)
+            mine.advance(self._bound, budget.next_slice())
+            budget.spend(mine.work - before)

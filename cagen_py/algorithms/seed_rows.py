@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..api.model import Model
-from ..kernels.jit.vectors import Cells
-from ..model.values import FREE
+from ..constraints.compiled import Constraints
+from ..model.spec import ModelSpec
+from ..model.values import FREE, Cells
 from ..suites.python_rows import matching_rows
 from ..support.errors import InputError
 
 
-def _appended(model: Model, given: Cells) -> Cells:
+def _appended(model: ModelSpec, given: Cells) -> Cells:
     seeds = np.array([seed.levels for seed in model.seeds], np.int16).reshape(-1, len(model.levels))
     return np.concatenate([given, seeds])
 
 
-def with_seed_rows(model: Model, given: Cells) -> Cells:
+def with_seed_rows(model: ModelSpec, constraints: Constraints, given: Cells) -> Cells:
     """Return the given rows, then each seed that no other row already matches."""
-    rows = _appended(model, given)
-    if not (valid := model.allows(rows)).all():
+    rows = model.checked_levels(_appended(model, given))
+    if not (valid := constraints.allows(rows)).all():
         r = int(valid.argmin())
         place = f"row {r + 1} of the rows to extend" if r < len(given) else model.seeds[r - len(given)].place
-        rules = "; ".join(map(str, model.rulebook.broken_by(rows[r].tolist())))
+        rules = constraints.broken_by(rows[r].tolist())
         raise InputError(f"{place} ({model.describe(enumerate(rows[r].tolist())):.200}) breaks {rules}")
     keep = np.ones(len(rows), np.bool_)
     for r in reversed(range(len(given), len(rows))):  # Of equal seeds, the first stays.
@@ -31,7 +31,7 @@ def with_seed_rows(model: Model, given: Cells) -> Cells:
     return rows[keep]
 
 
-def distinct_rows(model: Model, given: Cells) -> Cells:
+def distinct_rows(model: ModelSpec, given: Cells) -> Cells:
     """Return the given rows, then seeds that can share a row neither with those nor with each other."""
     rows = _appended(model, given)
     keep = np.arange(len(rows)) < len(given)

@@ -6,20 +6,27 @@ import math
 
 import numpy as np
 
-from ..kernels import coverage_counts, tabu_search
-from ..kernels.jit.vectors import Cells, random_state
+from ..kernels import tabu_search
+from ..kernels.coverage_counts import GROUP_COLUMNS, MAX_ROWS, WORK, CoverageCounts
+from ..kernels.primitives import random_state
 from ..model.tuple_counts import count_choices
-from ..model.values import FREE
-from ..support.progress import Allowance, Pace
+from ..model.values import FREE, Cells
+from ..support.progress import PLAIN_SECONDS_PER_WORK, Budget, Pace
 from .job import Job
 
-MAX_TUPLES = 1 << 29
-_PLAIN_SECONDS_PER_WORK = 4e-7
+MAX_TUPLES = 1 << 29  # Their counts take 3 GB.
+_BYTES_PER_TUPLE = 6  # Its holders and its weight.
+_NEVER = 2**30
+_SPARE_MISSING = 8200  # Room for tuples that go missing as the search wanders.
+# Counts up to 2^17 fit the cache. Each doubling beyond that slows a change, up to a ceiling.
+_CACHED_BITS, _MISS_PERCENT_PER_BIT, _MOST_MISS_PERCENT = 17, 40, 200
 
 # Without weights the search does best on uniform models, and with them on mixed or constrained ones.
-_TACTICS = (
-    tabu_search.Tactics(least_rest=2, rest_spread=2, steps_per_weighing=2**30, steps_per_kick=2000),
-    tabu_search.Tactics(least_rest=1, rest_spread=3, steps_per_weighing=10, steps_per_kick=2**30),
+_STRATEGIES = (
+    tabu_search.Strategy(
+        min_tenure=2, tenure_spread=2, steps_per_weighing=_NEVER, steps_per_random_move=2000
+    ),
+    tabu_search.Strategy(min_tenure=1, tenure_spread=3, steps_per_weighing=10, steps_per_random_move=_NEVER),
 )
 
 
@@ -32,38 +39,40 @@ def tuples_per_row(job: Job) -> int:
 
 
 def entry_work(job: Job, rows: int) -> float:
-    """Estimate the work before a search can take its first step: infinite if the ledger cannot hold the job."""
-    if rows > coverage_counts.MAX_ROWS or tuple_count(job) > MAX_TUPLES:
+    """Estimate the work before a search can take its first step: infinite if the counts cannot hold the job."""
+    if rows > MAX_ROWS or tuple_count(job) > MAX_TUPLES:
         return np.inf
+    # A tuple becomes critical, and then spare. With lambda above 1, its holders must be looked for.
     crossings = tuple_count(job) * (15 if job.times == 1 else 3 * rows)
     return rows * (1.2 * tuples_per_row(job) + 2 * len(job.model.levels) ** 2) + crossings
 
 
 def memory_needed(job: Job) -> int:
-    return 6 * tuple_count(job)
+    return _BYTES_PER_TUPLE * tuple_count(job)
 
 
-class Search:
+class TabuSearch:
     """A search from a sound array of full rows, which starts with the job's fixed rows."""
 
     def __init__(self, job: Job, rows: Cells, stream: int) -> None:
         count, width = rows.shape
-        frozen_until = np.zeros((width, count), np.int32)
-        frozen_until[:, : len(job.fixed)][job.fixed.T != FREE] = tabu_search.PINNED
+        tabu_until = np.zeros((width, count), np.int32)
+        tabu_until[:, : len(job.fixed)][job.fixed.T != FREE] = tabu_search.PINNED
         changed_at = np.zeros(count, np.int32)
         changed_at[: len(job.fixed)] = -1
         counters = np.zeros(6, np.int64)
         counters[[tabu_search.ROWS_LEFT, tabu_search.BEST_ROWS]] = count
-        self._rules = job.model.rulebook.for_kernels()
-        self._ledger = _empty_ledger(job, count)
-        self._walk = tabu_search.Walk(
+        self._solver = job.constraints.solver()
+        self._coverage = _empty_coverage(job, count)
+        uncached_bits = max(0, len(self._coverage.holders).bit_length() - _CACHED_BITS)
+        self._state = tabu_search.TabuState(
             best=rows.copy(),
-            frozen_until=frozen_until,
+            tabu_until=tabu_until,
             changed_at=changed_at,
             counters=counters,
             random=random_state(job.seed, stream),
-            tactics=_TACTICS[stream % len(_TACTICS)],
-            cache_miss_percent=min(200, max(0, 40 * (len(self._ledger.holders).bit_length() - 17))),
+            strategy=_STRATEGIES[stream % len(_STRATEGIES)],
+            cache_miss_percent=min(_MOST_MISS_PERCENT, _MISS_PERCENT_PER_BIT * uncached_bits),
             cost=np.empty(count, np.int32),
             matches=np.empty(count, np.int16),
             target=np.full(width, FREE, np.int16),
@@ -74,52 +83,53 @@ class Search:
     @property
     def work(self) -> int:
         """Counted steps, each of roughly a nanosecond."""
-        return int(self._ledger.counters[coverage_counts.WORK])
+        return int(self._coverage.counters[WORK])
 
     @property
     def work_at_best(self) -> int:
-        return int(self._walk.counters[tabu_search.WORK_AT_BEST])
+        return int(self._state.counters[tabu_search.WORK_AT_BEST])
 
     @property
     def row_count(self) -> int:
-        return int(self._walk.counters[tabu_search.BEST_ROWS])
+        return int(self._state.counters[tabu_search.BEST_ROWS])
 
     def best(self) -> Cells:
-        rows: Cells = self._walk.best[self._walk.best[:, 0] != FREE]
+        rows: Cells = self._state.best[self._state.best[:, 0] != FREE]
         return rows
 
-    def advance(self, fewest_rows: int, work: int) -> None:
+    def advance(self, fewest_rows: int, work: int, release: bool = False) -> None:
+        until = self.work + work
         self.finished = tabu_search.advance(
-            self._ledger, self._walk, self._rules, fewest_rows, self.work + work
+            self._coverage, self._state, self._solver, fewest_rows, release, until
         )
 
     def without_unneeded_cells(self, pace: Pace) -> Cells:
         """Return the starting array with every cell freed that no tuple needs."""
         while not self.finished:
             pace.report("finding free cells")
-            self.advance(0, Allowance.SLICE_WORK)
-        return self._ledger.rows
+            self.advance(0, Budget.SLICE_WORK, release=True)
+        return self._coverage.rows
 
 
 def expect(work: float) -> None:
-    tabu_search.advance.expect(_PLAIN_SECONDS_PER_WORK * work)
+    tabu_search.advance.expect(PLAIN_SECONDS_PER_WORK * work)
 
 
-def _empty_ledger(job: Job, count: int) -> coverage_counts.Ledger:
-    levels = job.model.rulebook.levels
+def _empty_coverage(job: Job, count: int) -> CoverageCounts:
+    levels = job.constraints.levels
     strongest = max(group.strength for group in job.groups)
     widest = max(len(group.columns) for group in job.groups)
-    groups = np.zeros((len(job.groups), 3 + widest), np.int64)
+    groups = np.zeros((len(job.groups), GROUP_COLUMNS + widest), np.int64)
     span = np.zeros((len(job.groups), strongest + 1, widest + 1), np.int64)
     tuples = 0
     for g, group in enumerate(job.groups):
         size = len(group.columns)
-        groups[g, : 3 + size] = group.strength, size, tuples, *group.columns
+        groups[g, : GROUP_COLUMNS + size] = group.strength, size, tuples, *group.columns
         span[g, 0] = 1
         for j in range(1, group.strength + 1):
             span[g, j, 1 : size + 1] = np.cumsum(levels[list(group.columns)] * span[g, j - 1, :size])
         tuples += int(span[g, group.strength, size])
-    return coverage_counts.Ledger(
+    return CoverageCounts(
         times=job.times,
         rows=np.full((count, len(levels)), FREE, np.int16),
         by_column=np.full((len(levels), count), FREE, np.int16),
@@ -130,7 +140,8 @@ def _empty_ledger(job: Job, count: int) -> coverage_counts.Ledger:
         groups=groups,
         span=span,
         # One move loses at most a row's tuples, and the search gives up when this is half full.
-        missing=np.empty((2 + 2 * strongest, 2 * tuples_per_row(job) + 8200), np.int64),
-        others=np.empty((strongest + 1, widest), np.int64),
+        missing=np.empty((2 + 2 * strongest, 2 * tuples_per_row(job) + _SPARE_MISSING), np.int64),
+        others=np.empty(widest, np.int64),
+        terms=np.empty((strongest, widest), np.int64),
         picks=np.empty(strongest + 1, np.int64),
     )

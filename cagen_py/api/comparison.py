@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from ..model.spec import Parameters
 from ..suites.python_rows import Rows, as_levels
-from ..suites.verification import Report, percent, verify
 from ..support.errors import InputError
 from ..support.progress import Progress
 from .generation import generate
 from .model import Model, as_model
+from .verification import Report, percent, verify
 
 
 class Entry(NamedTuple):

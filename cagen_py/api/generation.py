@@ -14,19 +14,18 @@ from ..algorithms.bound import lower_bound
 from ..algorithms.ipog import ALGORITHMS, grow
 from ..algorithms.job import Job
 from ..algorithms.seed_rows import distinct_rows, with_seed_rows
-from ..constraints.stages import stages
 from ..formats.python_rules import Constraint
-from ..kernels.jit.vectors import Cells
 from ..model.spec import Parameters
 from ..model.tuple_counts import require_room
-from ..model.values import FREE
+from ..model.values import FREE, Cells
 from ..suites.array import CoveringArray
 from ..suites.python_rows import Rows, as_levels, matching_rows
 from ..suites.suite import Suite
 from ..support.errors import InputError, suggestion
 from ..support.progress import Progress
 from .model import Model, as_model
-from .request import Request
+from .options import Options
+from .verification import verify
 
 
 def generate(
@@ -52,29 +51,29 @@ def generate(
     the best array so far. `fipog`, `fipog-f` and `fipog-f2` run that greedy algorithm alone.
     """
     model, algorithm = as_model(model).adding(constraints, groups, seeds), _checked_algorithm(algorithm, time)
-    request = Request(model, strength, lambda_, seed, time, threads, keep_free, progress)
-    for group in request.groups:
-        require_room(model.rulebook.possible_levels(), group, request.times)
+    options = Options(model, strength, lambda_, seed, time, threads, keep_free, progress)
+    for group in options.groups:
+        require_room(model.compiled_rules.possible_levels().tolist(), group, options.times)
     given, suite = _levels_and_suite([] if extend is None else extend, model)
-    rows, distinct = with_seed_rows(model, given), distinct_rows(model, given)
+    rows, distinct = with_seed_rows(model, model.compiled_rules, given), distinct_rows(model, given)
     if impossible := model.impossible_values():
         more = f" and {len(impossible) - 10} more" if len(impossible) > 10 else ""
         warnings.warn(f"the rules never allow {model.describe(impossible[:10])}{more}", stacklevel=2)
     bounds = []
-    for stage in stages(model):
+    for stage in model.stages():
         takes_part = stage.allows(rows)
-        job = request.job(stage, rows[takes_part], distinct)
+        job = options.job(stage, rows[takes_part], distinct)
         if algorithm == "auto":
-            solved, bound = request.auto(job).generate()
+            solved, bound = options.auto(job).generate()
         else:
-            solved = grow(job, job.fixed, algorithm, request.pace)
+            solved = grow(job, job.fixed, algorithm, options.pace)
             bound = lower_bound(job, solved)
-        solved = request.settled(job, _relabelled(job, solved))
+        solved = options.settled(job, _relabelled(job, solved))
         rows[takes_part] = solved[: len(job.fixed)]
         rows = np.concatenate([rows, solved[len(job.fixed) :]]) if len(rows) else solved
         bounds.append(bound)
     return CoveringArray(
-        model, rows, request.strength, max(bounds), None if suite is None else suite.extended(rows)
+        model, rows, options.strength, max(bounds), None if suite is None else suite.extended(rows)
     )
 
 
@@ -91,12 +90,10 @@ def shrink(
     progress: Progress | None = None,
 ) -> CoveringArray:
     """Return an array with no more rows than the sound array `rows`. Its options are those of `generate`."""
-    from ..suites.verification import verify
-
     model = as_model(model)
-    request = Request(model, strength, lambda_, seed, time, threads, keep_free, progress)
+    options = Options(model, strength, lambda_, seed, time, threads, keep_free, progress)
     cells, suite = _levels_and_suite(rows, model)
-    if not (report := verify(model, cells, request.strength, lambda_=lambda_, progress=progress)):
+    if not (report := verify(model, cells, options.strength, lambda_=lambda_, progress=progress)):
         raise InputError(
             f"only a sound array can be shrunk; verify says: {str(report).splitlines()[1].strip()}"
         )
@@ -105,14 +102,14 @@ def shrink(
         holder = pinned[matching_rows(cells, wanted.levels).argmax()]
         np.maximum(holder, np.array(wanted.levels, np.int16), out=holder)
     distinct = distinct_rows(model, cells[:0])
-    for stage in stages(model):
+    for stage in model.stages():
         takes_part = stage.allows(cells)
         is_pinned = takes_part & (pinned != FREE).any(axis=1)
-        job = request.job(stage, pinned[is_pinned], distinct)
-        solved, bound = request.auto(job).shrink(
+        job = options.job(stage, pinned[is_pinned], distinct)
+        solved, bound = options.auto(job).shrink(
             np.concatenate([cells[is_pinned], cells[takes_part & ~is_pinned]])
         )
-        solved = request.settled(job, solved)
+        solved = options.settled(job, solved)
         cells, pinned = (
             np.concatenate([solved, cells[~takes_part]]),
             np.concatenate([solved, pinned[~takes_part]]),
@@ -122,7 +119,7 @@ def shrink(
         if suite.own_columns and len(cells) == len(suite) and FREE not in suite.indices:
             cells = suite.indices  # Changed rows would lose their own cells, and nothing be gained.
         suite = suite.rearranged(cells)
-    return CoveringArray(model, cells, request.strength, max(bounds), suite)
+    return CoveringArray(model, cells, options.strength, max(bounds), suite)
 
 
 def _levels_and_suite(rows: Rows | Suite, model: Model) -> tuple[Cells, Suite | None]:
@@ -150,7 +147,7 @@ def _relabelled(job: Job, rows: Cells) -> Cells:
     """Shuffle the levels of columns that nothing singles out, so that each seed gives another array."""
     if job.seed:
         random = Random(job.seed)
-        for column in np.flatnonzero(~job.model.rulebook.constrained & (job.fixed == FREE).all(axis=0)):
+        for column in np.flatnonzero(~job.constraints.constrained & (job.fixed == FREE).all(axis=0)):
             shuffled = sorted(range(job.model.levels[column]), key=lambda _: random.random())
             rows[:, column] = np.array([*shuffled, FREE], np.int16)[rows[:, column]]
     return rows

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..constraints.rulebook import Rulebook
+from ..constraints.compiled import Constraints, ContradictionError
 from ..formats import read_model
 from ..formats.python_rules import Constraint, rules_from
 from ..model.spec import Cell, Group, ModelSpec, Parameters, Seed
@@ -56,9 +57,9 @@ class Model(ModelSpec):
         return model
 
     @cached_property
-    def rulebook(self) -> Rulebook:
-        """The rules, compiled. Raises InputError if they contradict each other."""
-        return Rulebook(self)
+    def compiled_rules(self) -> Constraints:
+        """Raises InputError if the rules contradict each other."""
+        return Constraints(self, self.rules)
 
     def adding(
         self,
@@ -72,25 +73,27 @@ class Model(ModelSpec):
         extended.groups += self.checked_groups(groups)
         extended.seeds += self.checked_seeds(seeds)
         if len(extended.rules) != len(self.rules):
-            vars(extended).pop("rulebook", None)
+            vars(extended).pop("compiled_rules", None)
         elif self.rules:
-            extended.rulebook = self.rulebook
+            extended.compiled_rules = self.compiled_rules
         return extended
 
-    def stages(self) -> list[Model]:
-        if not self.negatives:
-            return [self]
-        positive = self.adding([self.limit_on_negatives(0)])
-        positive.seeds = tuple(s for s in self.seeds if self.negatives.isdisjoint(enumerate(s.levels)))
-        return [positive, self]
+    def stages(self) -> list[Constraints]:
+        """Return the rules to cover the model under, in turn. An invalid input could mask the other values,
+        so those are first covered by rows that hold none, if the rules allow any such row."""
+        stages = [self.compiled_rules]
+        if self.negatives:
+            with suppress(ContradictionError):
+                stages.insert(0, Constraints(self, (*self.rules, self.limit_on_negatives(0))))
+        return stages
 
     def allows(self, indices: NDArray[np.integer[Any]]) -> NDArray[np.bool_]:
         """Tell for each row of level indices whether it meets the rules, or can once its free cells are set."""
-        return self.rulebook.allows(self.checked_levels(np.asarray(indices)))
+        return self.compiled_rules.allows(self.checked_levels(np.asarray(indices)))
 
     def impossible_values(self) -> list[Cell]:
         """Return the values that no valid row can hold, as column and level."""
-        return list(self.rulebook.impossible)
+        return list(self.compiled_rules.impossible)
 
 
 def as_model(model: ModelSpec | Parameters) -> Model:

@@ -1,6 +1,6 @@
 """Counts the tuples that an array covers. It shares no coverage logic with the generator, which it checks.
 
-Each set of t columns is split into a head and a tail of higher columns. Every row is first turned into a bit
+It follows no paper. A set of t columns is split into a head and a tail of higher ones. Every row becomes a bit
 string of all the tail tuples that it holds, with the tails that start at the highest columns first. Then, for
 one head and 512 bits at a time, rows are ORed into the bucket of their head tuple, until the buckets are full
 or the rows run out. A bucket has one vector for "held at least once", another for "twice", and so on.
@@ -13,13 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model.values import FREE
-from .constraints import Rules, is_possible
+from ..model.values import FREE, Cells
+from .constraints import Solver, is_possible
 from .jit.runtime import Kernel, helper
 from .jit.vectors import (
     LANES,
     VECTOR_BITS,
-    Cells,
     Ints,
     Words,
     any_bit,
@@ -27,13 +26,14 @@ from .jit.vectors import (
     lane_sum,
     load,
     lowest_bit,
-    set_bit,
     store,
     wide,
 )
+from .primitives import set_bit
 
 # Items of `Audit.counters`.
 MISSING, EXCLUDED, EXAMPLES, FIRST_STALE_KEY = range(4)
+_LEAST_BATCH = 512  # Rows between looks at the buckets. Batches grow, so looking stays a small part.
 
 
 class Audit(NamedTuple):
@@ -51,8 +51,10 @@ class Audit(NamedTuple):
     buckets: Words
     unused: Words  # The bits of the vector at hand that belong to no tail of the head.
     counters: Ints
-    example_columns: Ints  # Of the first missing tuples. The last line is scratch space.
-    example_levels: Ints
+    examples: Ints  # The first missing tuples, each as its columns and its levels.
+    # Scratch space.
+    at_hand: Ints  # A tuple in the same form.
+    gaps: Words
 
 
 @Kernel
@@ -96,26 +98,26 @@ def _gaps(audit: Audit, key: int) -> Words:
 
 
 @helper
-def _judge_gaps(audit: Audit, rules: Rules, key: int, vector: int, final: bool) -> bool:
+def _judge_gaps(audit: Audit, solver: Solver, key: int, vector: int, final: bool) -> bool:
     """Sort one bucket's unset bits into tuples that are missing and tuples that the rules exclude.
 
     Unless `final`, more rows are to come: then count nothing, and return False, if any tuple is missing.
     """
-    columns, levels, counters = audit.example_columns[-1], audit.example_levels[-1], audit.counters
+    columns, levels, counters = audit.at_hand[0], audit.at_hand[1], audit.counters
     head_size, gaps = len(audit.head), _gaps(audit, key)
-    if len(rules.clashes) == 0 and counters[EXAMPLES] == len(audit.example_columns) - 1:
+    if len(solver.clashes) == 0 and counters[EXAMPLES] == len(audit.examples):
         counters[MISSING] += lane_sum(bit_counts(gaps)) * final
         return final
     for i in range(head_size - 1, -1, -1):
         columns[i] = audit.columns[audit.head[i]]
         key, levels[i] = divmod(key, audit.levels[audit.head[i]])
-    if not is_possible(rules, columns, levels, head_size):
+    if not is_possible(solver, columns, levels, head_size):
         counters[EXCLUDED] += lane_sum(bit_counts(gaps))
         return True
-    store(audit.buckets, 0, gaps)
+    store(audit.gaps, 0, gaps)
     tail, excluded = audit.first_tail[vector], 0
     for word in range(LANES):
-        bits = wide(audit.buckets[word])
+        bits = wide(audit.gaps[word])
         while bits:
             bit = vector * VECTOR_BITS + 32 * word + lowest_bit(bits)
             bits &= bits - 1
@@ -125,23 +127,23 @@ def _judge_gaps(audit: Audit, rules: Rules, key: int, vector: int, final: bool) 
             for i in range(audit.tails.shape[1] - 1, -1, -1):
                 columns[head_size + i] = audit.columns[audit.tails[tail, i]]
                 number, levels[head_size + i] = divmod(number, audit.levels[audit.tails[tail, i]])
-            if not is_possible(rules, columns, levels, len(columns)):
+            if not is_possible(solver, columns, levels, len(columns)):
                 excluded += 1
                 continue
             if not final:
                 return False
             counters[MISSING] += 1
-            if counters[EXAMPLES] < len(audit.example_columns) - 1:
+            if counters[EXAMPLES] < len(audit.examples):
                 for i in range(len(columns)):
-                    audit.example_columns[counters[EXAMPLES], i] = columns[i]
-                    audit.example_levels[counters[EXAMPLES], i] = levels[i]
+                    audit.examples[counters[EXAMPLES], 0, i] = columns[i]
+                    audit.examples[counters[EXAMPLES], 1, i] = levels[i]
                 counters[EXAMPLES] += 1
     counters[EXCLUDED] += excluded
     return True
 
 
 @helper
-def _audit_head(audit: Audit, rules: Rules) -> None:
+def _audit_head(audit: Audit, solver: Solver) -> None:
     head, rows = audit.head, audit.keys.shape[1]
     for i in range(audit.counters[FIRST_STALE_KEY], len(head) - 1):
         _extend_keys(audit, i, 0, rows)
@@ -157,24 +159,25 @@ def _audit_head(audit: Audit, rules: Rules) -> None:
             store(audit.buckets, at, load(audit.unused, 0))
         settled, start = 0, 0
         while settled < bucket_count:
-            stop = min(rows, start + 512 + start // 4)
+            stop = min(rows, start + _LEAST_BATCH + start // 4)
             if keyed < stop:
                 _extend_keys(audit, len(head) - 1, keyed, stop)
                 keyed = stop
             _gather(audit, vector, start, stop)
             start = stop
             while settled < bucket_count and (
-                not any_bit(_gaps(audit, settled)) or _judge_gaps(audit, rules, settled, vector, stop == rows)
+                not any_bit(_gaps(audit, settled))
+                or _judge_gaps(audit, solver, settled, vector, stop == rows)
             ):
                 settled += 1
 
 
 @Kernel
-def audit_heads(audit: Audit, rules: Rules, count: int) -> None:
+def audit_heads(audit: Audit, solver: Solver, count: int) -> None:
     """Check the next `count` heads, in lexicographic order."""
     head = audit.head
     for _ in range(count):
-        _audit_head(audit, rules)
+        _audit_head(audit, solver)
         i = len(head) - 1
         while i >= 0 and head[i] == len(audit.levels) - audit.tails.shape[1] - len(head) + i:
             i -= 1

@@ -1,5 +1,8 @@
 """Searches for a covering perfect hash family (see `constructions.families`) by moving one point at a time.
 
+Sherwood, Martirosyan and Colbourn, "Covering Arrays of Higher Strength from Permutation Vectors", 2006, define
+the families. The search is our own.
+
 A step takes a set of columns that no layer covers, and one of its points. Every t-1 other columns span a
 hyperplane in that layer; the point moves to the candidate that lies on the fewest of the hyperplanes whose set no
 other layer covers.
@@ -12,8 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..model.values import Cells
 from .jit.runtime import Kernel, helper
-from .jit.vectors import Cells, Ints, random_below, wide
+from .jit.vectors import Ints, wide
+from .primitives import random_below
 
 # Items of `Family.counters`.
 ENTERED, UNCOVERED, WORK = range(3)

@@ -1,7 +1,9 @@
 """Horizontal growth: gives the new column a level in each existing row.
 
-FIPOG takes the rows in order. FIPOG-F always takes the row that gains most, and FIPOG-F2 the row that it
-estimates to gain most. A row that would gain nothing keeps its cell free.
+FIPOG takes the rows in order (Lei and others, "IPOG: A General Strategy for T-Way Software Testing", 2007).
+FIPOG-F always takes the row that gains most, and FIPOG-F2 the row that it estimates to gain most (Forbes and
+others, "Refining the In-Parameter-Order Strategy for Constructing Covering Arrays", 2008). A row that would gain
+nothing keeps its cell free.
 """
 
 from __future__ import annotations
@@ -11,11 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model.values import FREE
-from .constraints import Rules, can_complete
+from ..model.values import FREE, Cells
+from .constraints import Solver, can_complete
 from .jit.runtime import Kernel, helper
-from .jit.vectors import Cells, Ints, wide
-from .tuple_bits import Probe, Table, aim, count_gains, cover
+from .jit.vectors import Ints, wide
+from .tuple_table import Probe, TupleTable, aim, count_gains, cover
+
+# Items of `Queue.sizes`.
+WAITING, EXTENDED = range(2)
 
 
 class Tally(NamedTuple):
@@ -29,7 +34,7 @@ class Queue(NamedTuple):
 
     row_cost: int  # The work of counting one row's gains.
     heap: Ints
-    sizes: Ints  # Of the heap, and of `extended`.
+    sizes: Ints
     priority: NDArray[np.float64]
     extended: Ints  # Rows in the order they were given a level.
     # For FIPOG-F2. Otherwise `estimates` is empty.
@@ -39,7 +44,7 @@ class Queue(NamedTuple):
 
 
 @helper
-def _best_level(table: Table, probe: Probe, tally: Tally, rules: Rules, row: Cells) -> int:
+def _best_level(table: TupleTable, probe: Probe, tally: Tally, solver: Solver, row: Cells) -> int:
     """Return the valid level that gains most, or FREE. Ties go to the least used, then to the next in turn."""
     gains, uses = probe.gains, tally.uses
     while True:
@@ -54,7 +59,7 @@ def _best_level(table: Table, probe: Probe, tally: Tally, rules: Rules, row: Cel
             if (wide(gains[best]) << 31) - uses[best] == best_key:
                 break
         row[table.column] = best
-        sound = can_complete(rules, row, table.column)
+        sound = can_complete(solver, row, table.column)
         row[table.column] = FREE
         if sound:
             return int(best)
@@ -62,7 +67,7 @@ def _best_level(table: Table, probe: Probe, tally: Tally, rules: Rules, row: Cel
 
 
 @helper
-def _commit(table: Table, probe: Probe, tally: Tally, row: Cells, level: int) -> None:
+def _commit(table: TupleTable, probe: Probe, tally: Tally, row: Cells, level: int) -> None:
     row[table.column] = level
     tally.uses[level] += 1
     tally.last_level[0] = level
@@ -71,7 +76,9 @@ def _commit(table: Table, probe: Probe, tally: Tally, row: Cells, level: int) ->
 
 
 @Kernel
-def extend_in_order(table: Table, probe: Probe, tally: Tally, rules: Rules, rows: Cells, order: Ints) -> None:
+def extend_in_order(
+    table: TupleTable, probe: Probe, tally: Tally, solver: Solver, rows: Cells, order: Ints
+) -> None:
     """Extend rows in the given order. One that already has a level keeps it."""
     for r in order:
         if tally.still_wanted[0] == 0:
@@ -81,7 +88,7 @@ def extend_in_order(table: Table, probe: Probe, tally: Tally, rules: Rules, rows
         count_gains(table, probe)
         level = int(row[table.column])
         if level == FREE:
-            level = _best_level(table, probe, tally, rules, row)
+            level = _best_level(table, probe, tally, solver, row)
         if level != FREE:
             _commit(table, probe, tally, row, level)
 
@@ -93,7 +100,7 @@ def _comes_first(queue: Queue, a: int, b: int) -> bool:
 
 @helper
 def _sift_down(queue: Queue) -> None:
-    heap, size, at = queue.heap, queue.sizes[0], 0
+    heap, size, at = queue.heap, queue.sizes[WAITING], 0
     while 2 * at + 1 < size:
         child = 2 * at + 1
         if child + 1 < size and _comes_first(queue, heap[child + 1], heap[child]):
@@ -104,17 +111,17 @@ def _sift_down(queue: Queue) -> None:
 
 
 @helper
-def _estimate(table: Table, queue: Queue, rows: Cells, r: int) -> float:
+def _estimate(table: TupleTable, queue: Queue, rows: Cells, r: int) -> float:
     """Discount a row's gains by the share of its tuples that rows extended since have in common with it."""
     row, estimates, set_cells = rows[r], queue.estimates[r], 0
     for column in table.old_columns:
         set_cells += row[column] != FREE
-    for other in queue.extended[queue.accounted[r] : queue.sizes[1]]:
+    for other in queue.extended[queue.accounted[r] : queue.sizes[EXTENDED]]:
         shared = 0
         for column in table.old_columns:
             shared += (rows[other, column] == row[column]) & (row[column] != FREE)
         estimates[rows[other, table.column]] *= 1 - queue.tuples_in[shared] / queue.tuples_in[set_cells]
-    queue.accounted[r] = queue.sizes[1]
+    queue.accounted[r] = queue.sizes[EXTENDED]
     best = 0.0
     for estimate in estimates:
         best = max(best, estimate)
@@ -123,16 +130,16 @@ def _estimate(table: Table, queue: Queue, rows: Cells, r: int) -> float:
 
 @Kernel
 def extend_best_first(
-    table: Table, probe: Probe, tally: Tally, rules: Rules, rows: Cells, queue: Queue, work: int
+    table: TupleTable, probe: Probe, tally: Tally, solver: Solver, rows: Cells, queue: Queue, work: int
 ) -> bool:
     """Carry on for about so much work. Return True once no row is left to extend."""
     estimating = len(queue.estimates) > 0
     while work > 0:
-        if queue.sizes[0] == 0 or tally.still_wanted[0] == 0:
+        if queue.sizes[WAITING] == 0 or tally.still_wanted[0] == 0:
             return True
         r = queue.heap[0]
         # An estimate that would cost more than counting is not worth having.
-        since = queue.sizes[1] - queue.accounted[r]
+        since = queue.sizes[EXTENDED] - queue.accounted[r]
         estimate_cost = (since + 2) * (len(table.old_columns) + 4)
         by_estimate = estimating and queue.accounted[r] >= 0 and estimate_cost < 2 * queue.row_cost
         if by_estimate:
@@ -144,10 +151,10 @@ def extend_best_first(
         work -= queue.row_cost
         aim(table, probe, rows[r])
         count_gains(table, probe)
-        level = _best_level(table, probe, tally, rules, rows[r])
+        level = _best_level(table, probe, tally, solver, rows[r])
         if level != FREE and not by_estimate:
             if estimating:
-                queue.accounted[r] = queue.sizes[1]
+                queue.accounted[r] = queue.sizes[EXTENDED]
                 for v in range(table.level_count):
                     queue.estimates[r, v] = probe.gains[v]
             queue.priority[r] = probe.gains[level]
@@ -156,9 +163,9 @@ def extend_best_first(
                 continue
         if level != FREE:
             _commit(table, probe, tally, rows[r], level)
-            queue.extended[queue.sizes[1]] = r
-            queue.sizes[1] += 1
-        queue.sizes[0] -= 1
-        queue.heap[0] = queue.heap[queue.sizes[0]]
+            queue.extended[queue.sizes[EXTENDED]] = r
+            queue.sizes[EXTENDED] += 1
+        queue.sizes[WAITING] -= 1
+        queue.heap[0] = queue.heap[queue.sizes[WAITING]]
         _sift_down(queue)
     return False

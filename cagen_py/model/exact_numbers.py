@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+# Far beyond any float, yet small enough that no rule can stall on one huge number.
 _MAX_POWER_BITS = 4096
 _MAX_DECIMAL_EXPONENT = 10_000
-_ROUNDED_POWER_DIGITS = 40
+_ROUNDED_POWER_DIGITS = 40  # Over twice what a float holds.
 
 
 def exact(value: Any) -> Any:

@@ -14,7 +14,7 @@ from .exact_numbers import exact
 from .expression import AllOf, AnyOf, Apply, Constant, Expression, Lookup
 from .values import equal, identity
 
-_LONGEST_SUM_IN_ORDER = 16
+_LONGEST_SUM_IN_ORDER = 16  # Trees are walked by recursion, so long sums must not be deep.
 _PLAIN_NUMBERS = frozenset({bool, int, Fraction})
 
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ..kernels.jit.vectors import Ints
 from ..support import limits
 from ..support.errors import InputError
 from .spec import Group
 
-_TABLES_MEASURED = 8
+_TABLES_MEASURED = 8  # The latest are nearly always the largest, and measuring all is quadratic.
 
 
 def count_choices(levels: Sequence[int], chosen: int) -> int:
@@ -33,9 +32,9 @@ def checked_tuple_count(levels: Sequence[int], strength: int) -> int:
     return tuples
 
 
-def require_room(possible_levels: Ints, group: Group, times: int) -> None:
+def require_room(possible_levels: Sequence[int], group: Group, times: int) -> None:
     """Refuse at once a job whose rows and largest table cannot fit in memory."""
-    levels = sorted(possible_levels[list(group.columns)].tolist(), reverse=True)
+    levels = sorted((possible_levels[column] for column in group.columns), reverse=True)
     rows = times * math.prod(levels[: group.strength])
     table_bits = 0
     if rows < limits.MAX_TUPLES:

@@ -8,8 +8,10 @@ from collections.abc import Hashable, Sequence
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
 FREE = -1  # The level of a free cell.
+Cells = NDArray[np.int16]  # Levels, or FREE.
 
 
 def identity(value: object) -> Hashable:

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.jit.vectors import Cells
 from ..model.spec import ModelSpec
-from ..model.values import FREE, identity
+from ..model.values import FREE, Cells, identity
 from ..support.errors import InputError
 from .array import CoveringArray
 

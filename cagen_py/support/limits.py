@@ -18,7 +18,7 @@ MAX_DIAGRAM_STEPS = 20_000_000  # To compile one set of linked rules, in all the
 MAX_CALLABLE_CALLS = 1_000_000
 MAX_RULE_CELLS = 20_000_000  # Each mention of a parameter in a rule counts its values.
 
-_SURELY_AVAILABLE = 128 << 20
+_SURELY_AVAILABLE = 128 << 20  # Up to here, psutil is not worth importing.
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 

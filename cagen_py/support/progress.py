@@ -7,17 +7,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 Progress = Callable[[str], None]
+PLAIN_SECONDS_PER_WORK = 4e-7  # What a unit of a search's work takes without Numba.
 
 
 class Pace:
     """Where the cuts fall depends on the clock, so it must never change a result."""
 
-    SLICE_SECONDS = 0.05
+    SLICE_SECONDS = 0.05  # Too short for a user to notice, and far longer than a call's overhead.
 
     def __init__(self, progress: Progress | None = None) -> None:
         self._progress = progress
         self._deadline: float | None = None
-        self.growth_work = 0  # All that greedy growth has done, in the units of `Allowance`.
+        self.growth_work = 0  # All that greedy growth has done, in the units of `Budget`.
         self.cancelled = False  # Tells other threads that their work is no longer wanted.
 
     @contextmanager
@@ -50,17 +51,15 @@ class Pace:
             size = max(1, int(size * min(4, self.SLICE_SECONDS / (time.perf_counter() - began + 1e-9))))
 
 
-class Allowance:
+class Budget:
     """Effort for one task: counted work, which repeats exactly, or else the time until a deadline.
 
     A unit of work takes roughly a nanosecond, so what is left of a deadline can be told as work too.
     """
 
-    SLICE_WORK = 10_000_000
+    SLICE_WORK = 10_000_000  # About a hundredth of a second.
 
-    def __init__(
-        self, pace: Pace, work: float, deadline: float | None, whole: Allowance | None = None
-    ) -> None:
+    def __init__(self, pace: Pace, work: float, deadline: float | None, whole: Budget | None = None) -> None:
         self.pace, self.deadline, self._work, self._whole = pace, deadline, work, whole
 
     @property
@@ -69,14 +68,14 @@ class Allowance:
             return 0
         return self._work if self.deadline is None else (self.deadline - time.monotonic()) * 1e9
 
-    def share(self, fraction: float) -> Allowance:
+    def share(self, fraction: float) -> Budget:
         """Return a part of what is left. What is spent of it is spent of the whole."""
         work = self.work_left * fraction
-        return Allowance(self.pace, work, self.deadline and time.monotonic() + work / 1e9, self)
+        return Budget(self.pace, work, self.deadline and time.monotonic() + work / 1e9, self)
 
-    def copy(self) -> Allowance:
+    def copy(self) -> Budget:
         """Return as much again, for a task that runs beside this one."""
-        return Allowance(self.pace, self._work, self.deadline)
+        return Budget(self.pace, self._work, self.deadline)
 
     def next_slice(self) -> int:
         return 1 + int(min(self.work_left, self.SLICE_WORK))

@@ -12,7 +12,7 @@ import cagen_py
 from cagen_py import InputError, Model
 from cagen_py.algorithms import auto
 from cagen_py.constraints.diagrams import column_order
-from cagen_py.constraints.diagrams.diagram import Diagrams
+from cagen_py.constraints.diagrams.builder import Diagrams
 from cagen_py.kernels.jit.runtime import Kernel
 from cagen_py.model import operators
 from cagen_py.model.tuple_counts import count_choices

@@ -8,7 +8,7 @@ from cagen_py.algorithms.constructions.binary_pairs import binary_pairs
 from cagen_py.algorithms.constructions.family_search import search_families
 from cagen_py.algorithms.constructions.fields import field
 from cagen_py.algorithms.constructions.orthogonal import orthogonal_array, zero_sum
-from cagen_py.support.progress import Allowance, Pace
+from cagen_py.support.progress import Budget, Pace
 
 from .test_growth import assert_covers
 
@@ -63,6 +63,6 @@ def test_triple_families(order):
 
 def test_a_searched_family_covers(either_way):
     order, columns, strength, work = (4, 9, 4, 2e7) if either_way else (3, 6, 3, 3e5)
-    found = search_families(order, columns, strength, np.inf, Allowance(Pace(), work, None))[0]
+    found = search_families(order, columns, strength, np.inf, Budget(Pace(), work, None))[0]
     assert len(found) == 2
     assert_covers(families.expand(found, order), [order] * columns, strength)

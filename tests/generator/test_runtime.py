@@ -12,7 +12,7 @@ import pytest
 import cagen_py
 from cagen_py import Model
 from cagen_py.algorithms import auto
-from cagen_py.kernels import tuple_bits
+from cagen_py.kernels import tuple_table
 from cagen_py.kernels.jit import compiler, runtime
 from cagen_py.kernels.jit.runtime import Kernel
 
@@ -71,7 +71,7 @@ def plan_with(kernel):
 
 def test_a_kernel_that_cannot_be_compiled_runs_plain_and_spares_the_cache(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
-    assert plan_with(Kernel(tuple_bits.plan._function)) == 5
+    assert plan_with(Kernel(tuple_table.plan._function)) == 5
     stored = {file: file.read_bytes() for file in tmp_path.rglob("*.nb?")}
 
     def beyond_numba(levels, _, span, summary):

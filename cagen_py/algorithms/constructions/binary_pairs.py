@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from itertools import combinations, count
 
 import numpy as np
 
-from ...kernels.jit.vectors import Cells
+from ...model.values import Cells
+from .target import Target
+
+
+def propose(target: Target) -> Iterator[Cells]:
+    """With three levels, growth has few enough pairs to add that this can still win."""
+    if target.strength == 2 and target.levels[0] <= 3:
+        yield binary_pairs(len(target.levels))
 
 
 def rows_for_binary_pairs(columns: int) -> int:

@@ -8,12 +8,50 @@ is a family of one layer.
 
 from __future__ import annotations
 
-from itertools import product
+import math
+from collections.abc import Iterator
+from itertools import count, product
 
 import numpy as np
 
-from ...kernels.jit.vectors import Cells
-from .fields import field
+from ...model.values import Cells
+from .fields import field, is_prime_power
+from .target import Target
+
+_MOST_SHORTFALL = 2.5  # A field with so many times too few tuples leaves most of the job to growth.
+
+
+def propose(target: Target) -> Iterator[Cells]:
+    """Yield what formulas give over nearby fields."""
+    strength, most_rows = target.strength, target.most_rows
+    for order, columns in nearby_fields(target):
+        families = [arc(order, strength)[None, :columns]]
+        if columns > arc_size(order, strength):
+            if strength == 2:
+                families.append(pair_family(order, columns))
+            elif strength == 3 and rows_of_family(order, 3, 2, 0) < most_rows:
+                families.append(triple_family(order)[:, :columns])
+        for points in families:
+            if rows_of_family(order, strength, len(points), 1) < most_rows:
+                yield fusable_rows(points, order)
+
+
+def nearby_fields(target: Target) -> Iterator[tuple[int, int]]:
+    """Yield the orders of fields worth trying, each with how many columns it should serve."""
+    levels, strength = target.levels, target.strength
+    orders = {next(filter(is_prime_power, count(max(2, levels[i])))) for i in (0, strength - 1)}
+    orders |= {next(filter(is_prime_power, range(levels[strength - 1] - 1, 1, -1)), 2)}
+    fewest_rows = math.prod(levels[:strength]) / _MOST_SHORTFALL
+    for order in sorted(orders):
+        if 1 < strength < len(levels) and fewest_rows < order**strength < target.most_rows:
+            large = sum(level_count >= min(order, levels[strength]) for level_count in levels)
+            for columns in sorted({large, len(levels)}, reverse=True):
+                yield order, columns
+
+
+def fusable_rows(points: Cells, order: int) -> Cells:
+    """Reverse the symbols, so that dropping the highest drops the constant first row with it."""
+    return order - 1 - expand(points, order)
 
 
 def rows_of_family(order: int, strength: int, layers: int, shared: int) -> int:

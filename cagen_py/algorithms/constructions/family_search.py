@@ -8,19 +8,30 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...kernels import hash_family
-from ...kernels.jit.vectors import Cells, Ints, random_below, random_state
-from ...support.progress import Allowance
-from .families import arc, rows_of_family
+from ...kernels.jit.vectors import Ints
+from ...kernels.primitives import random_below, random_state
+from ...model.values import Cells
+from ...support.progress import PLAIN_SECONDS_PER_WORK, Budget
+from .families import arc, arc_size, fusable_rows, nearby_fields, rows_of_family
 from .fields import field
+from .target import Target
 
-_MOST_CANDIDATES = 1000
-_MOST_LAYERS = 30
-_MOST_SETS = 30_000_000
+_MOST_CANDIDATES = 1000  # Places that a point may move to. A move prices them all.
+_MOST_LAYERS = 30  # A set's covering layers are the bits of a signed 32-bit word.
+_MOST_SETS = 30_000_000  # At eight bytes each.
 
 
-def search_families(
-    order: int, columns: int, strength: int, most_rows: float, allowance: Allowance
-) -> list[Cells]:
+def propose(target: Target) -> Iterator[Cells]:
+    """Search over the first field that is large enough for the levels and too small for an arc."""
+    strength = target.strength
+    for order, columns in nearby_fields(target) if strength > 2 else ():
+        if order >= target.levels[strength - 1] and columns > arc_size(order, strength):
+            for points in search_families(order, columns, strength, target.most_rows, target.budget):
+                yield fusable_rows(points, order)
+            return
+
+
+def search_families(order: int, columns: int, strength: int, most_rows: float, budget: Budget) -> list[Cells]:
     """Take away layers, then make them share more rows, until that fails.
 
     Return the smallest family found, and the smallest that was left unfinished, which greedy growth can complete.
@@ -30,10 +41,11 @@ def search_families(
 
     def attempt(layers: int, shared: int, share: float) -> bool:
         entry_work = layers * sets * strength**2 * (strength + 8)
-        if sets > _MOST_SETS or 1.5 * entry_work > share * allowance.work_left:
+        # Entering the points must leave some of the share for moving them.
+        if sets > _MOST_SETS or 1.5 * entry_work > share * budget.work_left:
             return False
         state = _start(order, columns, strength, layers, shared)
-        finished = _finish(state, order, allowance.share(share))
+        finished = _finish(state, order, budget.share(share))
         if finished or False not in outcomes:
             outcomes[finished] = state.points
         return finished
@@ -41,6 +53,7 @@ def search_families(
     for layers in _hopeful_layers(order, columns, strength):
         if rows_of_family(order, strength, layers, 1) < most_rows:
             outcomes.pop(False, None)
+            # Sharing a coordinate saves rows but fails more often, so it gets the smaller share.
             if not (attempt(layers, 1, 0.4) or attempt(layers, 0, 0.6)):
                 break
     if True in outcomes:
@@ -59,13 +72,13 @@ def _hopeful_layers(order: int, columns: int, strength: int) -> Iterator[int]:
             yield layers
 
 
-def _finish(state: hash_family.Family, order: int, allowance: Allowance) -> bool:
-    while allowance.work_left > 0:
+def _finish(state: hash_family.Family, order: int, budget: Budget) -> bool:
+    while budget.work_left > 0:
         before = int(state.counters[hash_family.WORK])
-        hash_family.improve.expect(4e-7 * allowance.work_left)
-        done = hash_family.improve(state, field(order), before + allowance.next_slice())
-        allowance.spend(int(state.counters[hash_family.WORK]) - before)
-        allowance.pace.report(f"searching for a construction over GF({order})")
+        hash_family.improve.expect(PLAIN_SECONDS_PER_WORK * budget.work_left)
+        done = hash_family.improve(state, field(order), before + budget.next_slice())
+        budget.spend(int(state.counters[hash_family.WORK]) - before)
+        budget.pace.report(f"searching for a construction over GF({order})")
         if done:
             return True
     return False

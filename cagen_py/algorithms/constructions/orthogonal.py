@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...kernels.jit.vectors import Cells
+from ...model.values import Cells
 from .binary_pairs import binary_pairs
 from .families import arc, arc_size, expand
 from .fields import prime_power_factors
+from .target import Target
 
 
-def optimal_array(levels: Sequence[int], strength: int) -> Cells | None:
-    """Return a smallest array for these falling level counts, if a formula gives one.
-
-    A cell may hold a level that its column lacks; any level will do there.
-    """
+def propose(target: Target) -> Iterator[Cells]:
+    """A cell may hold a level that its column lacks; any level will do there."""
+    levels, strength = target.levels, target.strength
     if strength == 1:
-        return np.repeat(np.arange(levels[0], dtype=np.int16)[:, None], len(levels), axis=1)
-    if len(levels) <= strength + 1:
-        return zero_sum(levels, strength)
-    if strength == 2 and levels[0] == levels[-1] == 2:
-        return binary_pairs(len(levels))
-    if levels[0] == levels[strength - 1]:
-        return orthogonal_array(levels[0], len(levels), strength)
-    return None
+        yield np.repeat(np.arange(levels[0], dtype=np.int16)[:, None], len(levels), axis=1)
+    elif len(levels) <= strength + 1:
+        yield zero_sum(levels, strength)
+    elif strength == 2 and levels[0] == levels[-1] == 2:
+        yield binary_pairs(len(levels))
+    elif levels[0] == levels[strength - 1]:
+        rows = orthogonal_array(levels[0], len(levels), strength)
+        if rows is not None:
+            yield rows
 
 
 def zero_sum(levels: Sequence[int], strength: int) -> Cells:
@@ -47,7 +47,6 @@ def orthogonal_array(level_count: int, columns: int, strength: int) -> Cells | N
         return None
     rows = np.zeros((1, columns), np.int16)
     for order in orders:
-        rows = (rows[:, None] * order + expand(arc(order, strength)[None, :columns], order)).reshape(
-            -1, columns
-        )
+        digits = expand(arc(order, strength)[None, :columns], order)
+        rows = (rows[:, None] * order + digits).reshape(-1, columns)
     return rows

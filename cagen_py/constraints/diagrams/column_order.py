@@ -13,10 +13,10 @@ from itertools import accumulate, chain, count, islice
 Order = tuple[int, ...]
 Reads = Sequence[Sequence[int]]
 
-_STARTS = 8
-_CENTRING_ROUNDS = 12
+_STARTS = 8  # Columns to begin an order from. The first choice matters most, and each costs a pass.
+_CENTRING_ROUNDS = 12  # Centring need not converge, so it is cut off, and every round is a candidate.
 _MOST_MENTIONS_PRICED = 1_000_000  # Over all the orders compared, so that huge rule sets get fewer.
-_SIFTING_STEPS = 3_000_000
+_SIFTING_STEPS = 3_000_000  # Well below the limit on building the diagram itself.
 
 
 def quick_orders(reads: Reads) -> list[Order]:

@@ -9,52 +9,35 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from ...kernels.constraints import FALSE, TRUE
+import numpy as np
+
+from ...kernels.diagrams import FALSE, TRUE, FlatDiagrams
+from ...kernels.jit.vectors import Ints
 from ...model.expression import Rule, columns_read
 from ...model.spec import Cell, ModelSpec
 from ...model.values import FREE
 from ...support import limits
 from ...support.errors import InputError
+from .builder import Diagrams, TooLargeError, Undefined
 from .column_order import Order, narrowest_order, quick_orders
-from .diagram import Diagrams, TooLargeError, Undefined
 
-# How many edges an order of columns may follow before the next is tried.
+# How many edges an order of columns may follow before the next is tried. A good order finishes early, so
+# brief trials of several cost less than seeing a poor one through.
 _SHORT_TRIAL = 200_000
 _LONG_TRIAL = 1_000_000
 
 
-def linked_rules(rules: Sequence[Rule]) -> list[list[Rule]]:
-    """Split rules into sets that share no parameter."""
-    leader: dict[int, int] = {}
+class DiagramComponent:
+    """A `Component` as one decision diagram."""
 
-    def find(column: int) -> int:
-        while leader.setdefault(column, column) != column:
-            leader[column] = leader[leader[column]]
-            column = leader[column]
-        return column
-
-    reads = [list(columns_read(rule.expression)) or [-1] for rule in rules]
-    for columns in reads:
-        for column in columns:
-            leader[find(column)] = find(columns[0])
-    sets = defaultdict(list)
-    for rule, columns in zip(rules, reads, strict=True):
-        sets[find(columns[0])].append(rule)
-    return list(sets.values())
-
-
-class Component:
     def __init__(self, rules: list[Rule], model: ModelSpec) -> None:
         self.rules = rules
         self._levels = model.levels
         self._build()
         self.nodes = self.diagrams.reachable(self.root)
-        if self.root == FALSE:
-            culprits = self.conflict([FREE] * len(model.levels))
-            verdict = (
-                "no row can meet this rule" if len(culprits) == 1 else "these rules contradict each other"
-            )
-            raise InputError(f"{verdict}: {'; '.join(map(str, culprits))}")
+        self.columns = self.diagrams.order if self.root != TRUE else ()
+        self.satisfiable = self.root != FALSE
+        self.worst_work = sum(len(self.diagrams.children[node]) for node in self.nodes)
         for node in self.nodes:
             if isinstance(leaf := self.diagrams.value.get(node), Undefined):
                 cells = model.describe(sorted(self._path_to(node)))
@@ -78,7 +61,6 @@ class Component:
         )
 
     def conflict(self, row: Sequence[int]) -> list[Rule]:
-        """Return rules that no completion of `row` meets together, none of which can be left out."""
         diagrams = self.diagrams
         diagrams.steps_left = diagrams.edges_left = math.inf
         with _room_to_build(len(diagrams.order)):
@@ -108,7 +90,6 @@ class Component:
                 target = node
 
     def companions(self) -> list[int]:
-        """For each cell, numbered along the diagram's order: as bits, the cells that can share a row with it."""
         depth, children, order = self.diagrams.depth, self.diagrams.children, self.diagrams.order
         first = [0]
         for column in order:
@@ -146,6 +127,22 @@ class Component:
             for place, through in enumerate(when_skipped)
             for cell in range(first[place], first[place + 1])
         ]
+
+
+def flattened(components: Sequence[DiagramComponent], levels: Ints) -> FlatDiagrams:
+    """Return the diagrams as kernels read them. Threads can share them."""
+    root = np.full(len(levels), TRUE, np.int64)
+    column, first_edge, edges = [0, 0], [0, 0], list[int]()
+    for component in components:
+        diagrams = component.diagrams
+        inner = [node for node in component.nodes if node > TRUE]
+        number = {FALSE: FALSE, TRUE: TRUE} | {node: i for i, node in enumerate(inner, len(column))}
+        root[list(diagrams.order)] = number[component.root]
+        for node in inner:
+            column.append(diagrams.order[diagrams.depth[node]])
+            first_edge.append(len(edges))
+            edges += map(number.__getitem__, diagrams.children[node])
+    return FlatDiagrams(levels, root, *(np.array(items, np.int32) for items in (column, first_edge, edges)))
 
 
 def _attempts(reads: list[list[int]]) -> Iterator[tuple[Order, float]]:

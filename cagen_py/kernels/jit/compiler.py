@@ -6,7 +6,7 @@ import hashlib
 import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -14,13 +14,16 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.registry import cpu_target
 from numba.extending import overload
 from platformdirs import user_cache_path
 
-from . import runtime, vectors_llvm
+from . import vectors_llvm
 
 # Kernels allocate nothing, and without Numba's runtime they pass arrays around with no reference counting.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# These two options only save time, so one that Numba has withdrawn is left out.
+_SHORTCUTS = {"_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {name: value for name, value in _SHORTCUTS.items() if hasattr(cpu_target.options, name)}
 _lock = threading.Lock()
 _registered: set[Callable[..., Any]] = set()
 
@@ -29,13 +32,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 vectors_llvm.register()
 
 
-def compile_kernel(function: Function, args: tuple[Any, ...]) -> Function:
+def compile_kernel(function: Function, args: tuple[Any, ...], helpers: Mapping[Any, Any]) -> Function:
     if numba.config.DISABLE_JIT:
         raise RuntimeError("NUMBA_DISABLE_JIT is set")
     with _lock, event.install_listener("numba:compile", _Announcer()):
-        for helper in set(runtime.helpers) - _registered:
-            _register(helper, runtime.helpers[helper])
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+        for helper in set(helpers) - _registered:
+            _register(helper, helpers[helper])
+        dispatcher = numba.njit(nogil=True, error_model="numpy", **_OPTIONS)(function)
         with suppress(OSError, RuntimeError):  # There is no folder to write to.
             _keep_in(_cache_folder(), dispatcher)
         dispatcher.compile(tuple(map(numba.typeof, args)))
@@ -44,9 +47,8 @@ def compile_kernel(function: Function, args: tuple[Any, ...]) -> Function:
 
 
 def _register(helper: Callable[..., Any], body: Callable[..., Any]) -> None:
-    overload(helper, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(
-        lambda *args, **kwargs: body
-    )
+    options = {"forceinline": True, "error_model": "numpy", **_OPTIONS}
+    overload(helper, jit_options=options, strict=False)(lambda *args, **kwargs: body)
     _registered.add(helper)
 
 
@@ -59,12 +61,18 @@ def _keep_in(folder: Path, dispatcher: Any) -> None:
         dispatcher.enable_caching()
     finally:
         numba.config.CACHE_DIR = users_folder
-    stored = dispatcher._cache
+    with suppress(AttributeError):  # Should Numba rename these, its cache works as it does for anyone.
+        _make_quick_and_forgiving(dispatcher._cache)
+
+
+def _make_quick_and_forgiving(stored: Any) -> None:
+    # Numba's public loader first sets up its runtime and library: 0.3 s, for code that no kernel calls.
+    load_entry = stored._load_overload if "_nrt" in _OPTIONS else stored.load_overload
+    save_entry = stored.save_overload
 
     def load(*args: Any) -> Any:
         try:
-            # Numba's public loader first imports all of its own library: 0.3 s, for code that no kernel calls.
-            return stored._load_overload(*args)
+            return load_entry(*args)
         except Exception:  # A damaged file fails in many ways. Only this kernel's entry is dropped.
             with suppress(OSError):
                 stored.flush()
@@ -72,7 +80,7 @@ def _keep_in(folder: Path, dispatcher: Any) -> None:
 
     def save(*args: Any) -> None:
         with suppress(Exception):  # On a full disk, say, the compiled kernel is still good.
-            stored._save_overload(*args)
+            save_entry(*args)
 
     stored.load_overload, stored.save_overload = load, save
 

@@ -21,12 +21,13 @@ import numpy as np
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_ONE_JOB_SECONDS = 0.4
-_MANY_JOBS_SECONDS = 2.0
-_ONCE_IMPORTED_SECONDS = 0.1
-_MOST_BYTES_TO_UNDO = 64 << 20
+# How long one kernel may run as plain Python.
+_ONE_JOB_SECONDS = 0.4  # About what importing Numba and loading a cached kernel take.
+_MANY_JOBS_SECONDS = 2.0  # In all: a process that keeps coming with small jobs will repay the import.
+_ONCE_IMPORTED_SECONDS = 0.1  # Only the loading is left to pay for.
+_MOST_BYTES_TO_UNDO = 64 << 20  # A job with larger arrays is not small, and is not worth copying.
 
-helpers: dict[Callable[..., Any], Callable[..., Any]] = {}  # From what kernels call to what is compiled.
+_helpers: dict[Callable[..., Any], Callable[..., Any]] = {}  # From what kernels call to what is compiled.
 
 
 class _OverdueError(Exception):
@@ -49,7 +50,7 @@ def helper(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
             raise _OverdueError
         return function(*args, **kwargs)
 
-    helpers[timed] = function
+    _helpers[timed] = function
     return timed
 
 
@@ -107,7 +108,7 @@ class Kernel(Generic[Arguments, Result]):
         try:
             from .compiler import compile_kernel
 
-            return compile_kernel(self._function, args)
+            return compile_kernel(self._function, args, _helpers)
         except Exception as error:
             if self.force_compiled:
                 raise

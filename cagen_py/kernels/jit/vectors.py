@@ -1,4 +1,4 @@
-"""Vectors of sixteen 32-bit words, and bit tricks, as plain Python. `lanes_llvm` has the compiled forms.
+"""Vectors of sixteen 32-bit words, and bit tricks, as plain Python. `vectors_llvm` has the compiled forms.
 
 Vectors also take `&`, `|`, `^`, `~` and `+`.
 """
@@ -10,14 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .runtime import helper
-
 LANES = 16
 VECTOR_BITS = 32 * LANES
 
 Words = NDArray[np.uint32]
 Ints = NDArray[np.int64]
-Cells = NDArray[np.int16]
 
 
 def empty_vectors(count: int) -> Words:
@@ -67,26 +64,3 @@ def wide(number: int | np.integer[Any]) -> int:
 
 def lowest_bit(word: int) -> int:
     return (int(word) & -int(word)).bit_length() - 1
-
-
-@helper
-def set_bit(words: Words, bit: int) -> None:
-    words[bit >> 5] |= 1 << (bit & 31)
-
-
-@helper
-def has_bit(words: Words, bit: int) -> bool:
-    return bool((words[bit >> 5] >> (bit & 31)) & 1)
-
-
-@helper
-def random_below(state: Ints, count: int) -> int:
-    """Marsaglia's multiply-with-carry. It stays within 63 bits, so plain Python gives the same stream."""
-    state[0] = 1791398085 * (state[0] & 0xFFFFFFFF) + (state[0] >> 32)
-    return int(((state[0] & 0xFFFFFFFF) * count) >> 32)
-
-
-def random_state(seed: int, stream: int = 0) -> Ints:
-    from random import Random
-
-    return np.array([1 + int(Random(f"{seed}/{stream}").random() * 2**53)], np.int64)

@@ -1,4 +1,4 @@
-"""The functions of `lanes` as LLVM vector instructions, which LLVM fits to whatever processor it finds."""
+"""The functions of `vectors` as LLVM vector instructions, which LLVM fits to whatever processor it finds."""
 
 from __future__ import annotations
 

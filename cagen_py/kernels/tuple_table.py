@@ -1,5 +1,8 @@
 """The tuples that a new column still has to cover, one bit each, laid out so that a row reads 512 at a time.
 
+One bit for each tuple is from FIPOG: Kleine and Simos, "An Efficient Design and Implementation of the
+In-Parameter-Order Algorithm", 2018. The layout for vectors is our own.
+
 A tuple is a level of the new column and t-1 cells of old columns. Sorted by position, its `packed` lowest
 cells choose a bit, and the rest (its prefix) choose a block:
 
@@ -25,29 +28,30 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model.values import FREE
+from ..model.values import FREE, Cells
 from .jit.runtime import Kernel, helper
 from .jit.vectors import (
     LANES,
-    Cells,
     Ints,
     Words,
     any_bit,
     bit_counts,
     load,
     permute,
-    set_bit,
     splat,
     store,
     where_equal,
     wide,
 )
+from .primitives import set_bit
 
 # Items of the summary that `plan` writes.
 PACKED, ROW_COST, BLOCKS_PER_ROW, HOT_WORDS, TUPLES = range(5)
+# Items of `Probe.extent`: where the row's blocks start in `blocks`, and how many masks it has.
+FIRST_BLOCK, MASK_COUNT = range(2)
 
 
-class Table(NamedTuple):
+class TupleTable(NamedTuple):
     column: int
     level_count: int
     old_columns: Ints
@@ -69,7 +73,7 @@ class Probe(NamedTuple):
     reach: Ints  # How many blocks start with each set cell or a higher one.
     masks: Words  # `hot`, spread over the lanes of a block, without the vectors that are all zero.
     visits: Ints  # For each mask: its place in a block, its first lane's level, and how many blocks are that wide.
-    extent: Ints  # Where the row's blocks start in `blocks`, and the number of masks.
+    extent: Ints
     lane_word: Words  # i // level_count
     lane_level: Words  # i % level_count
     gains: Words
@@ -106,6 +110,7 @@ def plan(levels: Ints, level_count: int, span: NDArray[np.float64], summary: NDA
             blocks = blocks * (count - depth + j) / j
             listed += blocks
         reads, width = span[depth + 1, count] / LANES, span[packed + 1, count] / LANES
+        # In the units of `Budget`: reading vectors, listing blocks, making masks, and packing cells.
         cost = 2 * reads + 0.5 * listed + 12 * width + (6 if packed > 1 else 0) * packed * count
         if cost < summary[ROW_COST]:
             summary[PACKED], summary[ROW_COST], summary[BLOCKS_PER_ROW] = packed, cost, listed
@@ -115,14 +120,14 @@ def plan(levels: Ints, level_count: int, span: NDArray[np.float64], summary: NDA
 
 
 @helper
-def first_prefix(table: Table, positions: Ints, levels: Ints) -> None:
+def first_prefix(table: TupleTable, positions: Ints, levels: Ints) -> None:
     for i in range(table.prefix):
         positions[i], levels[i] = table.packed + i, 0
     positions[table.prefix] = len(table.old_columns)
 
 
 @helper
-def next_prefix(table: Table, positions: Ints, levels: Ints) -> bool:
+def next_prefix(table: TupleTable, positions: Ints, levels: Ints) -> bool:
     """Step to the prefix of the next block in memory. Return False after the last."""
     for i in range(table.prefix):
         levels[i] += 1
@@ -137,7 +142,7 @@ def next_prefix(table: Table, positions: Ints, levels: Ints) -> bool:
 
 
 @Kernel
-def want_all(table: Table, probe: Probe) -> None:
+def want_all(table: TupleTable, probe: Probe) -> None:
     """Set the bit of every tuple in the first plane, and set up the probe's lanes."""
     for i in range(len(probe.lane_word)):
         probe.lane_word[i], probe.lane_level[i] = i // table.level_count, i % table.level_count
@@ -162,7 +167,7 @@ def want_all(table: Table, probe: Probe) -> None:
 
 
 @helper
-def _pack_cells(table: Table, probe: Probe, count: int) -> None:
+def _pack_cells(table: TupleTable, probe: Probe, count: int) -> None:
     """Build the hot bits for one cell, then two, and so on: each is shifted copies of the one before."""
     span, last = table.span, len(table.old_columns)
     for j in range(min(1, table.packed), table.packed + 1):
@@ -187,7 +192,7 @@ def _pack_cells(table: Table, probe: Probe, count: int) -> None:
 
 
 @helper
-def aim(table: Table, probe: Probe, row: Cells) -> None:
+def aim(table: TupleTable, probe: Probe, row: Cells) -> None:
     """Set the probe to a row."""
     span, blocks, reach = table.span, probe.blocks, probe.reach
     count = 0
@@ -228,16 +233,16 @@ def aim(table: Table, probe: Probe, row: Cells) -> None:
             masks += any_bit(mask)
             lane, phase = lane + LANES, phase + LANES
         word, phase = word + wide(probe.lane_word[phase]), wide(probe.lane_level[phase])
-    probe.extent[0], probe.extent[1] = start, masks
+    probe.extent[FIRST_BLOCK], probe.extent[MASK_COUNT] = start, masks
 
 
 @helper
-def count_gains(table: Table, probe: Probe) -> None:
+def count_gains(table: TupleTable, probe: Probe) -> None:
     """Leave in `probe.gains` how many wanted tuples each level would cover in the probed row."""
-    gains, start = probe.gains, probe.extent[0]
+    gains, start = probe.gains, probe.extent[FIRST_BLOCK]
     for lane in range(0, len(gains), LANES):
         store(gains, lane, splat(0))
-    for m in range(probe.extent[1]):
+    for m in range(probe.extent[MASK_COUNT]):
         lane, phase = probe.visits[m, 0], probe.visits[m, 1]
         mask, total = load(probe.masks, m * LANES), splat(0)
         for block in probe.blocks[start : start + probe.visits[m, 2]]:
@@ -248,10 +253,10 @@ def count_gains(table: Table, probe: Probe) -> None:
 
 
 @helper
-def cover(table: Table, probe: Probe, level: int) -> None:
+def cover(table: TupleTable, probe: Probe, level: int) -> None:
     """Record that the probed row holds `level` in the new column."""
-    wanted, start, plane_size = table.wanted, probe.extent[0], table.span[-1, -1]
-    for m in range(probe.extent[1]):
+    wanted, start, plane_size = table.wanted, probe.extent[FIRST_BLOCK], table.span[-1, -1]
+    for m in range(probe.extent[MASK_COUNT]):
         lane, phase = probe.visits[m, 0], probe.visits[m, 1]
         mask = load(probe.masks, m * LANES) & where_equal(load(probe.lane_level, phase), splat(level))
         if not any_bit(mask):

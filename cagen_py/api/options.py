@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import math
-import os
 from numbers import Real
 from time import monotonic
 
 from ..algorithms.auto import Auto
 from ..algorithms.fill import filled, with_safe_free_cells
 from ..algorithms.job import Job
-from ..kernels.jit.vectors import Cells
+from ..constraints.compiled import Constraints
 from ..model.spec import checked_count
+from ..model.values import Cells
 from ..suites.array_writer import FREE_CELL
 from ..support import limits
+from ..support.cores import core_count
 from ..support.errors import InputError
 from ..support.progress import Pace, Progress
 from .model import Model
 
-_MOST_THREADS = 1024
+_MOST_THREADS = 1024  # More is surely a slip.
 
 
-class Request:
+class Options:
     def __init__(
         self,
         model: Model,
@@ -38,7 +39,7 @@ class Request:
         self._deadline = None if time is None else monotonic() + time
         self._model, self._keep_free = model, keep_free
         self._seed = checked_count("seed", seed, least=0)
-        self._threads = _cores() if threads is None else checked_count("threads", threads, _MOST_THREADS)
+        self._threads = core_count() if threads is None else checked_count("threads", threads, _MOST_THREADS)
         self.strength = model.strength_for(strength)
         self.groups = model.requirements(self.strength)
         self.times = checked_count("lambda", lambda_, limits.MAX_LAMBDA)
@@ -49,18 +50,15 @@ class Request:
                     f"{name} has the value *, which stands for a free cell; free cells cannot be kept"
                 )
 
-    def job(self, stage: Model, fixed: Cells, distinct: Cells) -> Job:
-        return Job(stage, self.groups, self.times, fixed, distinct[stage.allows(distinct)], self._seed)
+    def job(self, stage: Constraints, fixed: Cells, distinct: Cells) -> Job:
+        distinct = distinct[stage.allows(distinct)]
+        return Job(self._model, stage, self.groups, self.times, fixed, distinct, self._seed)
 
     def auto(self, job: Job) -> Auto:
         deadline = self._deadline
-        if deadline is not None and job.model is not self._model:
+        if deadline is not None and job.constraints is not self._model.compiled_rules:
             deadline = (monotonic() + deadline) / 2  # The last stage gets the other half.
         return Auto(job, self.pace, self._threads, deadline, self._keep_free)
 
     def settled(self, job: Job, rows: Cells) -> Cells:
         return with_safe_free_cells(job, rows) if self._keep_free else filled(job, rows)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

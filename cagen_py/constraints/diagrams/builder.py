@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any, NamedTuple
 
-from ...kernels.constraints import FALSE, TRUE
+from ...kernels.diagrams import FALSE, TRUE
 from ...model.expression import AllOf, AnyOf, Constant, Expression, Lookup, Rule
 from ...model.operators import cause
 from ...model.values import identity

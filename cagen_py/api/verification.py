@@ -1,0 +1,118 @@
+"""Checks an array against a model: its coverage, its rules and its seed rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..model.spec import Parameters, checked_count
+from ..suites.coverage import EXAMPLES, find_gaps
+from ..suites.python_rows import Rows, as_levels, matching_rows
+from ..support import limits
+from ..support.progress import Pace, Progress
+from .model import Model, as_model
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `verify` found. It is true if the array is sound. Rows that break a rule cover nothing."""
+
+    rows: int
+    strength: int
+    required: int  # Tuples that some valid row could hold.
+    missing_count: int
+    missing: list[dict[str, Any]]  # The first few.
+    invalid_count: int
+    invalid: list[tuple[int, str]]  # The first few, as row number (from 1) and the rules broken.
+    absent_seeds: list[str]
+    _missing_text: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not (self.missing_count or self.invalid_count or self.absent_seeds)
+
+    @property
+    def coverage(self) -> float:
+        return 1 - self.missing_count / self.required
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def to_dict(self) -> dict[str, Any]:
+        found = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return {
+            "ok": self.ok,
+            "coverage": self.coverage,
+            "covered": self.required - self.missing_count,
+            **found,
+        }
+
+    def __str__(self) -> str:
+        covered = self.required - self.missing_count
+        lines = [
+            f"{'OK' if self.ok else 'FAILED'}: {self.rows:,} rows cover {covered:,} of {self.required:,} "
+            f"tuples at strength {self.strength} ({percent(self.coverage)})"
+        ]
+        lines += _first(
+            self.missing_count, (f"missing: {text}" for text in self._missing_text), "missing tuples"
+        )
+        lines += _first(
+            self.invalid_count, (f"row {r} breaks {why}" for r, why in self.invalid), "invalid rows"
+        )
+        lines += [f"no row matches {place}" for place in self.absent_seeds]
+        return "\n  ".join(lines)
+
+
+def percent(share: float) -> str:
+    """Round down, so that 100% means all."""
+    return f"{math.floor(share * 10_000) / 100:g}%"
+
+
+def _first(count: int, examples: Iterable[str], kind: str) -> list[str]:
+    lines = list(examples)
+    return [*lines, f"... and {count - len(lines):,} more {kind}"] if count > len(lines) else lines
+
+
+def verify(
+    model: Model | Parameters,
+    rows: Rows,
+    strength: int | None = None,
+    *,
+    lambda_: int = 1,
+    progress: Progress | None = None,
+) -> Report:
+    """Check that `rows` hold every tuple that the rules allow `lambda_` times, and break no rule.
+
+    `rows` is a CoveringArray, a NumPy array of level indices, a data frame, or rows of values as dicts or
+    lists. A free cell covers nothing.
+    """
+    model = as_model(model)
+    strength = model.strength_for(strength)
+    times = checked_count("lambda", lambda_, limits.MAX_LAMBDA)
+    cells, pace = as_levels(rows, model), Pace(progress)
+    valid, groups = model.allows(cells), model.requirements(strength)
+
+    gaps = find_gaps(model.compiled_rules, groups, cells[valid], times, pace)
+    missing_count, examples = gaps.missing, gaps.examples
+    for positive in model.stages()[:-1]:
+        # Add the tuples that only rows with a negative value hold.
+        masked = find_gaps(positive, groups, cells[positive.allows(cells)], times, pace)
+        missing_count += masked.missing - find_gaps(positive, groups, cells[valid], times, pace).missing
+        examples += [example for example in masked.examples if example not in examples]
+    examples = examples[:EXAMPLES]
+    broken = np.flatnonzero(~valid).tolist()
+    return Report(
+        rows=len(cells),
+        strength=strength,
+        required=gaps.required,
+        missing_count=missing_count,
+        missing=[{model.names[c]: model.values[c][v] for c, v in example} for example in examples],
+        invalid_count=len(broken),
+        invalid=[(r + 1, model.compiled_rules.broken_by(cells[r].tolist())) for r in broken[:EXAMPLES]],
+        absent_seeds=[seed.place for seed in model.seeds if not matching_rows(cells, seed.levels).any()],
+        _missing_text=[model.describe(example) for example in examples],
+    )

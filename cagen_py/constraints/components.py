@@ -1,0 +1,43 @@
+"""Splits the rules into components that share no parameter, and says what an engine makes of each."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Protocol
+
+from ..model.expression import Rule, columns_read
+
+
+class Component(Protocol):
+    """Linked rules, compiled by some engine. Its other half, for kernels, is behind `kernels.constraints`."""
+
+    columns: Sequence[int]  # In the engine's own order. Empty if every row meets the rules.
+    satisfiable: bool
+    worst_work: int  # Roughly the most that one question from a kernel costs.
+
+    def companions(self) -> list[int]:
+        """For each cell, numbered along `columns`: as bits, the cells that can share a valid row with it."""
+
+    def conflict(self, row: Sequence[int]) -> list[Rule]:
+        """Return rules that no completion of `row` meets together, none of which can be left out."""
+
+
+def linked_rules(rules: Sequence[Rule]) -> list[list[Rule]]:
+    """Split rules into sets that share no parameter."""
+    leader: dict[int, int] = {}
+
+    def find(column: int) -> int:
+        while leader.setdefault(column, column) != column:
+            leader[column] = leader[leader[column]]
+            column = leader[column]
+        return column
+
+    reads = [list(columns_read(rule.expression)) or [-1] for rule in rules]
+    for columns in reads:
+        for column in columns:
+            leader[find(column)] = find(columns[0])
+    sets = defaultdict(list)
+    for rule, columns in zip(rules, reads, strict=True):
+        sets[find(columns[0])].append(rule)
+    return list(sets.values())
