@@ -9,6 +9,7 @@ import unicodedata
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 from ..model import exact_numbers, operators
@@ -131,7 +132,7 @@ class Translator:
             case ast.BoolOp(op, operands):
                 if all(map(_is_boolean, operands)):
                     return self._condition(node, depth)
-                choose = _first_false if isinstance(op, ast.And) else _first_true
+                choose = partial(_first_that_is, isinstance(op, ast.Or))
                 return self._lazy(choose, [self._value(operand, inner) for operand in operands])
             case ast.IfExp(test, then, otherwise):
                 parts = [self._truth(test, inner), self._value(then, inner), self._value(otherwise, inner)]
@@ -246,12 +247,9 @@ def _chosen_branch(work_out: Callable[[Expression], object], parts: list[Express
     return work_out(parts[1] if work_out(parts[0]) else parts[2])
 
 
-def _first_true(work_out: Callable[[Expression], object], parts: list[Expression]) -> object:
-    return next(filter(None, map(work_out, parts[:-1])), None) or work_out(parts[-1])
-
-
-def _first_false(work_out: Callable[[Expression], object], parts: list[Expression]) -> object:
+def _first_that_is(truth: bool, work_out: Callable[[Expression], object], parts: list[Expression]) -> object:
+    """Python's `or`, or with `truth` false its `and`."""
     for part in parts[:-1]:
-        if not (value := work_out(part)):
+        if bool(value := work_out(part)) == truth:
             return value
     return work_out(parts[-1])

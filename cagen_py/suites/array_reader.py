@@ -76,9 +76,8 @@ def read_suite(
         if column is not None:
             layout.append(column)
             continue
-        own = OwnColumn(
-            reader.header[position], list(map(json.loads, texts)) if reader.in_json else texts, codes
-        )
+        own_cells = list(map(json.loads, texts)) if reader.in_json else texts
+        own = OwnColumn(reader.header[position], own_cells, codes)
         if own.name.strip() or own.filled().any():
             layout.append(own)
             filled |= own.filled()
@@ -217,11 +216,10 @@ class _Reader:
                 positions = iter(range(count))
                 return [None if column is None else next(positions) for column in columns]
             self.model.column(names[columns.index(_UNKNOWN)].strip(), place)
-        seen: set[int | None] = set()
-        for name, column in zip(names, columns, strict=True):
-            if column is not None and column in seen:
-                raise InputError(f"{place}: the header names {name.strip()} twice")
-            seen.add(column)
+        first: dict[int, int] = {}
+        for position, column in enumerate(columns):
+            if column is not None and first.setdefault(column, position) != position:
+                raise InputError(f"{place}: the header names {names[position].strip()} twice")
         return columns
 
     def _split_delimited(self, text: str) -> tuple[list[int | None], Sheet]:
@@ -236,10 +234,8 @@ class _Reader:
         filled = list(filter(str.strip, start.cells))
         numbers = all(re.fullmatch(r"\s*-?[\d.]+\s*", cell) for cell in filled)  # A bad row, not other names.
         if self._names_in(start.cells) < len(filled) and (numbers or self._is_row(start.cells)):
-            columns, skip = (
-                self.columns_named(None, self.path),
-                dialect.first_line((start.line, start.cells)) - 1,
-            )
+            skip = dialect.first_line((start.line, start.cells)) - 1
+            columns = self.columns_named(None, self.path)
         else:
             columns, skip = self.columns_named(start.cells, f"{self.path}:{start.line}"), start.line
         quotes = quotes._replace(hides_rows=lambda record: self._hides_rows(record, columns, separator))

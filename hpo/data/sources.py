@@ -214,12 +214,8 @@ def _without_row(batch: pa.RecordBatch, header: Sequence[str]) -> pa.RecordBatch
 
 
 def _declared_kind(stored: pa.DataType) -> str | None:
-    if pa.types.is_dictionary(stored):
-        return "category"
-    is_text = (
-        pa.types.is_string(stored) or pa.types.is_large_string(stored) or pa.types.is_string_view(stored)
-    )
-    return "text" if is_text else "bool" if pa.types.is_boolean(stored) else None
+    kinds = {"string": "text", "large_string": "text", "string_view": "text", "bool": "bool"}
+    return "category" if pa.types.is_dictionary(stored) else kinds.get(str(stored))
 
 
 class _Parquet(Source):
