@@ -1,7 +1,5 @@
 """`auto`: the best of constructions, greedy growth and local search, within a budget."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,7 +34,7 @@ _WORK_TO_REBALANCE = 60_000_000  # Even use of levels is worth only a small part
 # A search gives up after this much work in vain, so that a small model does not take the whole second.
 _PATIENCE_PER_TUPLE = 150_000
 _LEAST_PATIENCE = 20_000_000
-# Cautious rates for entering an array, which misses the cache more often than searching does.
+# Cautious rates for entering an array: a unit of work is only roughly a nanosecond, and the time must suffice.
 _ADVISED_WORK_PER_SECOND = 3e8
 _RESERVED_SECONDS_PER_WORK = 2e-9
 
@@ -154,9 +152,8 @@ class Auto:
         self._searched = True
         tabu.expect(budget.work_left)
         searches[0].advance(self.bound, 0)  # Compiles here, where Ctrl-C reaches it.
-        portfolio = Portfolio(
-            searches, self.bound, max(_LEAST_PATIENCE, _PATIENCE_PER_TUPLE * tabu.tuple_count(job))
-        )
+        patience = max(_LEAST_PATIENCE, _PATIENCE_PER_TUPLE * tabu.tuple_count(job))
+        portfolio = Portfolio(searches, self.bound, patience)
         try:
             portfolio.run(budget, self._threads, self._pace)
         finally:

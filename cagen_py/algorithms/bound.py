@@ -1,7 +1,5 @@
 """Proven lower bounds on the number of rows."""
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections.abc import Iterator, Sequence
@@ -57,9 +55,8 @@ def _bound_from_tuples(job: Job, group: Group, rows: Cells, bound: int) -> int:
             needed = np.maximum(needed, _tuple_counts(job.distinct[:, columns], shape))
         for axis, column in enumerate(columns):
             per_level = needed.reshape(math.prod(shape[:axis]), shape[axis], -1).sum(axis=(0, 2))
-            bound = max(
-                bound, int(np.maximum(rows_per_level[column], per_level, out=rows_per_level[column]).sum())
-            )
+            rows_per_level[column] = np.maximum(rows_per_level[column], per_level)
+            bound = max(bound, int(rows_per_level[column].sum()))
     return bound
 
 

@@ -1,7 +1,5 @@
 """Settles an array's free cells: fills them evenly, or keeps those for which any value would do."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..kernels.fill import Balance, copy_what_fits, fill_rows, reopen_cells

@@ -1,7 +1,5 @@
 """Greedy growth (the IPOG family): covers the largest columns fully, then adds one column at a time."""
 
-from __future__ import annotations
-
 import math
 from random import Random
 from typing import Any
@@ -12,6 +10,7 @@ from numpy.typing import NDArray
 from ..kernels import horizontal, tuple_table, vertical
 from ..kernels.jit.runtime import Kernel
 from ..kernels.jit.vectors import LANES, VECTOR_BITS, Ints, empty_vectors
+from ..kernels.tuple_table import Probe, TupleTable
 from ..model.spec import Group
 from ..model.values import FREE, Cells
 from ..support import limits
@@ -39,7 +38,7 @@ def grow(job: Job, start: Cells, algorithm: str, pace: Pace) -> Cells:
     growth = _Growth(job, start, algorithm, pace)
     for group in job.groups:
         growth.cover(group)
-    pace.growth_work += growth.vertical_work + int(growth.solver.work[0])
+    pace.growth_work += int(growth.solver.work[0])
     return growth.rows[: growth.count]
 
 
@@ -51,7 +50,7 @@ class _Growth:
         self.solver = self.constraints.solver()
         self.rows, self.count = start.copy(), len(start)
         self.slot_capacity = 2 * VECTOR_BITS
-        self.activity, self.vertical_work = "", 0
+        self.activity = ""
 
     def cover(self, group: Group) -> None:
         possible = self.constraints.possible_levels()
@@ -99,9 +98,9 @@ class _Growth:
 
     def _add_column(self, column: int, old_columns: Ints, old_levels: Ints, strength: int) -> None:
         level_count = int(self.constraints.levels[column])
-        span, summary = np.empty((strength + 1, len(old_columns) + 1)), np.empty(5)
-        tuple_table.plan(old_levels, level_count, span, summary)
-        wanted, probe = self._allocate(column, old_columns, old_levels, span, summary)
+        wanted, probe, summary = _new_table(
+            column, level_count, old_columns, old_levels, strength, self.times
+        )
         tally = horizontal.Tally(
             uses=np.zeros(level_count, np.int64),
             last_level=np.array([level_count - 1], np.int64),
@@ -124,52 +123,7 @@ class _Growth:
         if tally.still_wanted[0]:
             self._cover_the_rest(wanted, strength)
 
-    def _allocate(
-        self,
-        column: int,
-        old_columns: Ints,
-        old_levels: Ints,
-        span: NDArray[np.float64],
-        summary: NDArray[np.float64],
-    ) -> tuple[tuple_table.TupleTable, tuple_table.Probe]:
-        level_count, packed = int(self.constraints.levels[column]), int(summary[tuple_table.PACKED])
-        counter_planes = self.times.bit_length() if self.times > 1 else 0
-        size = 4 * span[-1, -1] * (1 + counter_planes) + 8 * summary[tuple_table.BLOCKS_PER_ROW]
-        limits.require_memory(size, f"strength {len(span) - 1}")
-        plane_size, width = int(span[-1, -1]), int(span[packed + 1, -1]) // LANES
-        wanted = tuple_table.TupleTable(
-            column=column,
-            level_count=level_count,
-            old_columns=old_columns,
-            old_levels=old_levels,
-            packed=packed,
-            prefix=len(span) - 2 - packed,
-            span=span.astype(np.int64),
-            counter_planes=counter_planes,
-            wanted=empty_vectors(plane_size // LANES * (1 + counter_planes)),
-        )
-        positions, levels, reach = np.empty((3, len(old_columns) + 1), np.int64)
-        lane_word, lane_level, gains = np.empty((3, (level_count // LANES + 2) * LANES), np.uint32)
-        probe = tuple_table.Probe(
-            positions=positions,
-            levels=levels,
-            hot=np.zeros((2, int(summary[tuple_table.HOT_WORDS])), np.uint32),
-            blocks=np.empty(int(summary[tuple_table.BLOCKS_PER_ROW]) + 1, np.int64),
-            reach=reach,
-            masks=empty_vectors(width),
-            visits=np.empty((width, 3), np.int64),
-            extent=np.empty(2, np.int64),
-            lane_word=lane_word,
-            lane_level=lane_level,
-            gains=gains,
-        )
-        tuple_table.want_all(wanted, probe)
-        planes = wanted.wanted.reshape(-1, plane_size)
-        for digit in range(counter_planes):
-            planes[digit + 1] = planes[0] if self.times >> digit & 1 else 0
-        return wanted, probe
-
-    def _queue(self, rows: Ints, wanted: tuple_table.TupleTable, row_cost: int) -> horizontal.Queue:
+    def _queue(self, rows: Ints, wanted: TupleTable, row_cost: int) -> horizontal.Queue:
         estimated = self.count if self.algorithm == "fipog-f2" else 0
         old, chosen = len(wanted.old_columns), wanted.packed + wanted.prefix
         return horizontal.Queue(
@@ -183,7 +137,7 @@ class _Growth:
             tuples_in=np.array([float(math.comb(n, chosen)) for n in range(old + 1 if estimated else 0)]),
         )
 
-    def _cover_the_rest(self, wanted: tuple_table.TupleTable, strength: int) -> None:
+    def _cover_the_rest(self, wanted: TupleTable, strength: int) -> None:
         cells, columns = int(self.constraints.levels.sum()), len(self.constraints.levels)
         planes = cells + columns + len(self.solver.clashes)
         cursor = np.array([self.count, 0, 0, vertical.NO_SLOTS_YET, 0], np.int64)
@@ -217,4 +171,48 @@ class _Growth:
                 spare = self.count // 2 + self.times + 64
                 limits.require_memory(2 * (self.count + spare) * columns, f"more than {self.count:,} rows")
                 self.rows = np.pad(self.rows, ((0, spare), (0, 0)), constant_values=FREE)
-        self.vertical_work += int(cursor[vertical.WORK])
+        self.pace.growth_work += int(cursor[vertical.WORK])
+
+
+def _new_table(
+    column: int, level_count: int, old_columns: Ints, old_levels: Ints, strength: int, times: int
+) -> tuple[TupleTable, Probe, NDArray[np.float64]]:
+    """Return a table that wants every tuple of the new column, a probe for it, and the summary of its plan."""
+    span, summary = np.empty((strength + 1, len(old_columns) + 1)), np.empty(5)
+    tuple_table.plan(old_levels, level_count, span, summary)
+    packed = int(summary[tuple_table.PACKED])
+    counter_planes = times.bit_length() if times > 1 else 0
+    size = 4 * span[-1, -1] * (1 + counter_planes) + 8 * summary[tuple_table.BLOCKS_PER_ROW]
+    limits.require_memory(size, f"strength {strength}")
+    plane_size, width = int(span[-1, -1]), int(span[packed + 1, -1]) // LANES
+    wanted = TupleTable(
+        column=column,
+        level_count=level_count,
+        old_columns=old_columns,
+        old_levels=old_levels,
+        packed=packed,
+        prefix=strength - 1 - packed,
+        span=span.astype(np.int64),
+        counter_planes=counter_planes,
+        wanted=empty_vectors(plane_size // LANES * (1 + counter_planes)),
+    )
+    positions, levels, reach = np.empty((3, len(old_columns) + 1), np.int64)
+    lane_word, lane_level, gains = np.empty((3, (level_count // LANES + 2) * LANES), np.uint32)
+    probe = Probe(
+        positions=positions,
+        levels=levels,
+        hot=np.zeros((2, int(summary[tuple_table.HOT_WORDS])), np.uint32),
+        blocks=np.empty(int(summary[tuple_table.BLOCKS_PER_ROW]) + 1, np.int64),
+        reach=reach,
+        masks=empty_vectors(width),
+        visits=np.empty((width, 3), np.int64),
+        extent=np.empty(2, np.int64),
+        lane_word=lane_word,
+        lane_level=lane_level,
+        gains=gains,
+    )
+    tuple_table.want_all(wanted, probe)
+    planes = wanted.wanted.reshape(-1, plane_size)
+    for digit in range(counter_planes):
+        planes[digit + 1] = planes[0] if times >> digit & 1 else 0
+    return wanted, probe, summary

@@ -1,7 +1,5 @@
 """One request for an array, in the terms that the algorithms work with."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ..constraints.compiled import Constraints

@@ -1,7 +1,5 @@
 """A portfolio of local searches: they run side by side, each on a thread, and the best one wins."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 

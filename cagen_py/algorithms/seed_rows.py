@@ -1,7 +1,5 @@
 """The rows that an array starts with: those to extend, and the model's seeds."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..constraints.compiled import Constraints

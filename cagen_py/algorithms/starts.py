@@ -1,7 +1,5 @@
 """Proposes sound arrays for the local search to start from: greedy ones, and constructions made to fit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Drives the local search that removes rows from a sound array."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -18,7 +16,7 @@ MAX_TUPLES = 1 << 29  # Their counts take 3 GB.
 _BYTES_PER_TUPLE = 6  # Its holders and its weight.
 _NEVER = 2**30
 _SPARE_MISSING = 8200  # Room for tuples that go missing as the search wanders.
-# Counts up to 2^17 fit the cache. Each doubling beyond that slows a change, up to a ceiling.
+# The counts of 2^17 tuples are taken to fit the cache. Each doubling beyond that slows a change, up to a ceiling.
 _CACHED_BITS, _MISS_PERCENT_PER_BIT, _MOST_MISS_PERCENT = 17, 40, 200
 
 # Without weights the search does best on uniform models, and with them on mixed or constrained ones.
@@ -98,10 +96,8 @@ class TabuSearch:
         return rows
 
     def advance(self, fewest_rows: int, work: int, release: bool = False) -> None:
-        until = self.work + work
-        self.finished = tabu_search.advance(
-            self._coverage, self._state, self._solver, fewest_rows, release, until
-        )
+        data = self._coverage, self._state, self._solver
+        self.finished = tabu_search.advance(*data, fewest_rows, release, self.work + work)
 
     def without_unneeded_cells(self, pace: Pace) -> Cells:
         """Return the starting array with every cell freed that no tuple needs."""

@@ -1,7 +1,5 @@
 """`generate` and `shrink`: check a request, run the algorithms, and finish the array."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -72,9 +70,8 @@ def generate(
         rows[takes_part] = solved[: len(job.fixed)]
         rows = np.concatenate([rows, solved[len(job.fixed) :]]) if len(rows) else solved
         bounds.append(bound)
-    return CoveringArray(
-        model, rows, options.strength, max(bounds), None if suite is None else suite.extended(rows)
-    )
+    suite = None if suite is None else suite.extended(rows)
+    return CoveringArray(model, rows, options.strength, max(bounds), suite)
 
 
 def shrink(
@@ -106,14 +103,11 @@ def shrink(
         takes_part = stage.allows(cells)
         is_pinned = takes_part & (pinned != FREE).any(axis=1)
         job = options.job(stage, pinned[is_pinned], distinct)
-        solved, bound = options.auto(job).shrink(
-            np.concatenate([cells[is_pinned], cells[takes_part & ~is_pinned]])
-        )
+        pinned_first = np.concatenate([cells[is_pinned], cells[takes_part & ~is_pinned]])
+        solved, bound = options.auto(job).shrink(pinned_first)
         solved = options.settled(job, solved)
-        cells, pinned = (
-            np.concatenate([solved, cells[~takes_part]]),
-            np.concatenate([solved, pinned[~takes_part]]),
-        )
+        cells = np.concatenate([solved, cells[~takes_part]])
+        pinned = np.concatenate([solved, pinned[~takes_part]])
         bounds.append(bound)
     if suite is not None:
         if suite.own_columns and len(cells) == len(suite) and FREE not in suite.indices:

@@ -1,7 +1,5 @@
 """The options that `generate` and `shrink` share, checked, and the steps that both take."""
 
-from __future__ import annotations
-
 import math
 from numbers import Real
 from time import monotonic

@@ -1,9 +1,6 @@
 """Checks an array against a model: its coverage, its rules and its seed rows."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,12 +41,8 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         found = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        return {
-            "ok": self.ok,
-            "coverage": self.coverage,
-            "covered": self.required - self.missing_count,
-            **found,
-        }
+        covered = self.required - self.missing_count
+        return {"ok": self.ok, "coverage": self.coverage, "covered": covered, **found}
 
     def __str__(self) -> str:
         covered = self.required - self.missing_count
@@ -57,12 +50,13 @@ class Report:
             f"{'OK' if self.ok else 'FAILED'}: {self.rows:,} rows cover {covered:,} of {self.required:,} "
             f"tuples at strength {self.strength} ({percent(self.coverage)})"
         ]
-        lines += _first(
-            self.missing_count, (f"missing: {text}" for text in self._missing_text), "missing tuples"
-        )
-        lines += _first(
-            self.invalid_count, (f"row {r} breaks {why}" for r, why in self.invalid), "invalid rows"
-        )
+        for count, kind, examples in (
+            (self.missing_count, "missing tuples", [f"missing: {text}" for text in self._missing_text]),
+            (self.invalid_count, "invalid rows", [f"row {r} breaks {why}" for r, why in self.invalid]),
+        ):
+            lines += examples
+            if count > len(examples):
+                lines.append(f"... and {count - len(examples):,} more {kind}")
         lines += [f"no row matches {place}" for place in self.absent_seeds]
         return "\n  ".join(lines)
 
@@ -70,11 +64,6 @@ class Report:
 def percent(share: float) -> str:
     """Round down, so that 100% means all."""
     return f"{math.floor(share * 10_000) / 100:g}%"
-
-
-def _first(count: int, examples: Iterable[str], kind: str) -> list[str]:
-    lines = list(examples)
-    return [*lines, f"... and {count - len(lines):,} more {kind}"] if count > len(lines) else lines
 
 
 def verify(

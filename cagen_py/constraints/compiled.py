@@ -1,7 +1,5 @@
 """`Constraints`: all that drivers may ask about the rules, whichever engine has compiled them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

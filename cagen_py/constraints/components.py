@@ -1,7 +1,5 @@
 """Splits the rules into components that share no parameter, and says what an engine makes of each."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Protocol

@@ -6,8 +6,6 @@ one head and 512 bits at a time, rows are ORed into the bucket of their head tup
 or the rows run out. A bucket has one vector for "held at least once", another for "twice", and so on.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -6,8 +6,6 @@ Each (column, level) has the cell number `first_cell[column] + level`, and the c
 first. For these, bit b of `clashes[a]` says that no valid row holds both a and b.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -11,8 +11,6 @@ A tuple is critical if it has no holder to spare. `loss[column, row]` is the wei
 changing that cell would break.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -7,8 +7,6 @@ A node tests `column[node]`, and level v leads to `edges[first_edge[node] + v]`.
 hold anything.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -3,8 +3,6 @@
 It follows no paper: each free cell takes, greedily, the valid level with the least load.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

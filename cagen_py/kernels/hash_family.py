@@ -8,8 +8,6 @@ hyperplane in that layer; the point moves to the candidate that lies on the fewe
 other layer covers.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

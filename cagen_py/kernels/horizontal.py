@@ -6,8 +6,6 @@ others, "Refining the In-Parameter-Order Strategy for Constructing Covering Arra
 nothing keeps its cell free.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

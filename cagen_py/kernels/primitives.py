@@ -1,7 +1,5 @@
 """Bit sets and random numbers, for kernels and their drivers."""
 
-from __future__ import annotations
-
 from random import Random
 
 import numpy as np

@@ -8,8 +8,6 @@ while it is missing, so the search turns to the hard ones; a cell that has just 
 Rows meet the rules throughout.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

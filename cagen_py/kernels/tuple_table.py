@@ -21,8 +21,6 @@ Row `packed + 1` of `span` repeats row `packed` in another unit: lanes of a bloc
 To cover each tuple several times, further planes of the same shape hold the count still needed, in binary.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

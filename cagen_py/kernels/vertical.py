@@ -10,8 +10,6 @@ a slot, and each group of 512 slots has one vector per plane:
 ANDing a tuple's planes leaves the rows that hold it, or that have room for it.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ..model.values import FREE, Cells

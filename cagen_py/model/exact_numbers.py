@@ -1,7 +1,5 @@
 """The arithmetic of rules, in which a number means what is written: 0.1 + 0.2 is 0.3."""
 
-from __future__ import annotations
-
 import math
 from decimal import Context, Decimal
 from fractions import Fraction

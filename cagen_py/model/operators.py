@@ -1,7 +1,5 @@
 """What every constraint language shares: operators, and building, folding and evaluating the tree."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction
@@ -123,20 +121,12 @@ def folded(expression: Expression) -> Expression:
         return Lookup(expression.column, tuple(map(exact, expression.table)))
     operands = [folded(operand) for operand in expression.operands]
     if isinstance(expression, Apply):
-        function = expression.function
+        table = _tabulated(expression.function, operands)
     else:
         kind = type(expression)
         operands = [leaf for x in operands for leaf in (x.operands if isinstance(x, kind) else (x,))]
-        function = _all if kind is AllOf else _any
-    return _tabulated(function, operands) or expression._replace(operands=tuple(operands))
-
-
-def _all(*conditions: object) -> bool:
-    return all(conditions)
-
-
-def _any(*conditions: object) -> bool:
-    return any(conditions)
+        table = _tabulated(lambda *tests: all(tests) if kind is AllOf else any(tests), operands)
+    return table or expression._replace(operands=tuple(operands))
 
 
 def _tabulated(function: Callable[..., Any], operands: list[Expression]) -> Expression | None:

@@ -1,7 +1,5 @@
 """What a model specifies: parameters and their values, and everything that an array for them must honour."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import islice

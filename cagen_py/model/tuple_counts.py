@@ -1,7 +1,5 @@
 """How many tuples a model has, and how many rows it is likely to need."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """How users' values are compared and spelt. A value keeps its type: `true` is not `1`, nor `1` `"1"`."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Hashable, Sequence

@@ -1,7 +1,5 @@
 """Counts the tuples that rows cover, and finds those that they lack."""
 
-from __future__ import annotations
-
 import math
 from itertools import combinations
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The largest input that is accepted, each limit far above real use, and the check on memory."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from .errors import InputError

@@ -55,6 +55,8 @@ class Budget:
     """Effort for one task: counted work, which repeats exactly, or else the time until a deadline.
 
     A unit of work takes roughly a nanosecond, so what is left of a deadline can be told as work too.
+    The small numbers that kernels add to their work are rough costs of the loops beside them. They decide where
+    a search stops, so changing one changes arrays.
     """
 
     SLICE_WORK = 10_000_000  # About a hundredth of a second.

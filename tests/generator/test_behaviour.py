@@ -258,3 +258,17 @@ def test_seeds_vary_constrained_greedy_arrays():
         len({cagen_py.generate(model, algorithm="fipog", seed=seed).indices.tobytes() for seed in range(4)})
         > 1
     )
+
+
+def test_a_model_compiles_its_rules_once(monkeypatch):
+    built, build = [], Diagrams.of_rule
+    monkeypatch.setattr(Diagrams, "of_rule", lambda *args: built.append(None) or build(*args))
+    model = Model([3, 3, 2], constraints=["p0 != p1"])
+    array = cagen_py.generate(model, seeds=[{"p2": 1}])
+    assert cagen_py.verify(model, cagen_py.shrink(model, array)) and model.allows(array.indices).all()
+    assert len(built) == 1
+
+
+def test_a_parameter_may_have_only_negative_values():
+    model = Model([2, 3, 3], negatives={(0, 0), (0, 1)})
+    assert cagen_py.verify(model, cagen_py.generate(model))

@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
-from cagen_py.algorithms.constructions import families
+from cagen_py import generate
+from cagen_py.algorithms import starts
+from cagen_py.algorithms.auto import Auto
+from cagen_py.algorithms.constructions import Kind, families
 from cagen_py.algorithms.constructions.binary_pairs import binary_pairs
 from cagen_py.algorithms.constructions.family_search import search_families
 from cagen_py.algorithms.constructions.fields import field
@@ -66,3 +69,18 @@ def test_a_searched_family_covers(either_way):
     found = search_families(order, columns, strength, np.inf, Budget(Pace(), work, None))[0]
     assert len(found) == 2
     assert_covers(families.expand(found, order), [order] * columns, strength)
+
+
+def test_a_listed_construction_is_used_and_made_to_fit(compiled, monkeypatch):
+    def propose(target):
+        assert (target.levels, target.strength) == ([5, 5, 5, 5, 4, 2], 2)
+        yield orthogonal_array(5, 5, 2)  # One column is missing, and one has a symbol too many.
+
+    levels = [2, 5, 5, 4, 5, 5]
+    monkeypatch.setattr(Auto, "_search", lambda _: None)
+    monkeypatch.setattr(starts, "CONSTRUCTIONS", [])
+    without = generate(levels)
+    monkeypatch.setattr(starts, "CONSTRUCTIONS", [(Kind.FORMULA, propose)])
+    array = generate(levels)
+    assert len(array) < len(without)
+    assert_covers(array.indices, levels, 2)

@@ -95,3 +95,22 @@ def test_generating_needs_no_working_numba(tmp_path, trouble):
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)
     assert done.stdout.strip() == str(cagen_py.generate([3] * 6, algorithm="fipog").indices.tolist())
     assert done.stderr.startswith("kernels run uncompiled") and done.stderr.count("\n") == 1
+
+
+def test_numba_still_has_the_private_names_that_save_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
+    assert plan_with(kernel := Kernel(tuple_table.plan._function)) == 5
+    assert compiler._OPTIONS == compiler._SHORTCUTS
+    assert "load_overload" in vars(kernel._fastest._cache)
+
+
+def test_kernels_compile_and_are_cached_without_those_names(tmp_path, monkeypatch):
+    def renamed(stored):
+        raise AttributeError
+
+    monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(compiler, "_OPTIONS", {})
+    monkeypatch.setattr(compiler, "_make_quick_and_forgiving", renamed)
+    for cache_hits in 0, 1:
+        assert plan_with(kernel := Kernel(tuple_table.plan._function)) == 5
+        assert kernel._fastest.stats.cache_hits.total() == cache_hits

@@ -5,8 +5,6 @@ It knows no rules, groups, seed rows or lambda. Unless it is `OPTIMAL`, it need 
 the last columns, or have too many symbols or too few. `Starts` frees what does not fit, and grows the rest.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
 

@@ -1,7 +1,5 @@
 """The optimal arrays for pairs of binary columns (Katona; Kleitman and Spencer)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import combinations, count

@@ -6,8 +6,6 @@ whose points are independent, so every set of t columns must be independent in s
 is a family of one layer.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import count, product

@@ -1,7 +1,5 @@
 """Finds covering perfect hash families where no formula gives one."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 
@@ -19,6 +17,9 @@ from .target import Target
 _MOST_CANDIDATES = 1000  # Places that a point may move to. A move prices them all.
 _MOST_LAYERS = 30  # A set's covering layers are the bits of a signed 32-bit word.
 _MOST_SETS = 30_000_000  # At eight bytes each.
+# Sharing a coordinate saves rows but fails more often, so it gets the smaller share of the budget.
+_SHARING_SHARE, _PLAIN_SHARE = 0.4, 0.6
+_LEAST_WORK = 1.5  # As a multiple of that of entering the points, so that some is left for moving them.
 
 
 def propose(target: Target) -> Iterator[Cells]:
@@ -41,8 +42,7 @@ def search_families(order: int, columns: int, strength: int, most_rows: float, b
 
     def attempt(layers: int, shared: int, share: float) -> bool:
         entry_work = layers * sets * strength**2 * (strength + 8)
-        # Entering the points must leave some of the share for moving them.
-        if sets > _MOST_SETS or 1.5 * entry_work > share * budget.work_left:
+        if sets > _MOST_SETS or _LEAST_WORK * entry_work > share * budget.work_left:
             return False
         state = _start(order, columns, strength, layers, shared)
         finished = _finish(state, order, budget.share(share))
@@ -53,8 +53,7 @@ def search_families(order: int, columns: int, strength: int, most_rows: float, b
     for layers in _hopeful_layers(order, columns, strength):
         if rows_of_family(order, strength, layers, 1) < most_rows:
             outcomes.pop(False, None)
-            # Sharing a coordinate saves rows but fails more often, so it gets the smaller share.
-            if not (attempt(layers, 1, 0.4) or attempt(layers, 0, 0.6)):
+            if not (attempt(layers, 1, _SHARING_SHARE) or attempt(layers, 0, _PLAIN_SHARE)):
                 break
     if True in outcomes:
         all(attempt(len(outcomes[True]), shared, 1) for shared in range(2, strength))

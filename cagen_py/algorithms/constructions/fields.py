@@ -1,7 +1,5 @@
 """Finite fields, as tables. Elements are 0..q-1, read as polynomials with base-p digits."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 import numpy as np

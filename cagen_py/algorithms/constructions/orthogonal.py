@@ -1,7 +1,5 @@
 """Arrays that are optimal by construction."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 

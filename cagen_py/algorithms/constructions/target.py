@@ -1,7 +1,5 @@
 """What a construction is asked for."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ...support.progress import Budget

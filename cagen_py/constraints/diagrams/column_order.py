@@ -3,8 +3,6 @@
 `reads` lists, for each rule, the columns that it reads.
 """
 
-from __future__ import annotations
-
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """A set of rules that share parameters, compiled into one decision diagram."""
 
-from __future__ import annotations
-
 import gc
 import math
 import sys

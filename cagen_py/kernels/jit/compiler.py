@@ -1,7 +1,5 @@
 """Compiles kernels with Numba and keeps them in a cache that may be missing, read-only or damaged."""
 
-from __future__ import annotations
-
 import hashlib
 import logging
 import os

@@ -5,8 +5,6 @@ rules cost cannot be foreseen, so plain calls are also timed. One that takes too
 run again compiled. Both ways give the same result, so a driver never knows which way a kernel ran.
 """
 
-from __future__ import annotations
-
 import logging
 import math
 import sys

@@ -3,8 +3,6 @@
 Vectors also take `&`, `|`, `^`, `~` and `+`.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The functions of `vectors` as LLVM vector instructions, which LLVM fits to whatever processor it finds."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any
