@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 import hpo
-from hpo.ensemble.summary_text import model_label
+from hpo.report.ensemble_text import model_label
 
 from .harness import Record, Results, options, timed
 

@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
-from hpo.ensemble.training import prepare, train_ensemble
-from hpo.study import Options
+from hpo.api.ensemble.training import prepare, train_ensemble
+from hpo.api.options import Options
 
 from . import synthetic_telemetry
 from .ensemble_accuracy import DATA

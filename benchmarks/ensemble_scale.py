@@ -27,7 +27,7 @@ PANDAS = (
     f"parts = [frame[name].str.split('.', expand=True) for name in {VERSIONS[:5]}]",
 )
 OURS = (
-    "from hpo.ensemble.training import Options, prepare\nfrom hpo.ensemble.blocks import PreparedRows",
+    "from hpo.api.ensemble.training import Options, prepare\nfrom hpo.api.ensemble.blocks import PreparedRows",
     f"study, preparation = prepare(Options(data=path, target='{TARGET}', cv=1))\n"
     "for rows in study.splits.train, study.splits.test:\n"
     "    prepared = PreparedRows(study.table.features, preparation, rows)\n"

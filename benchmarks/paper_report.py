@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean, geometric_mean, stdev
 
-from hpo.comparison.summary_text import verdict
-from hpo.summary_text import duration, number
+from hpo.report.comparison_text import verdict
+from hpo.report.text import duration, number
 
 from .harness import Record, Results, options
 

@@ -19,16 +19,17 @@ import psutil
 from sklearn.model_selection import GridSearchCV
 
 import hpo
-from hpo.comparison.contest import Contest, open_contest
-from hpo.comparison.strategies import Strategy, choose_strategies
-from hpo.conclusion import refit
+from hpo.api.comparison.contest import Contest, open_contest
+from hpo.api.comparison.strategies import Strategy, choose_strategies
+from hpo.api.options import Options
+from hpo.api.refit import refit
+from hpo.api.study import Study
+from hpo.api.tuning import BUDGET, default_budget
 from hpo.data.splits import Fold, split_table
 from hpo.data.table import Table
-from hpo.learners.base import Params
-from hpo.presets import PAPER
-from hpo.space_readers import load_space
-from hpo.study import Options, Study
-from hpo.tuning import BUDGET, default_budget
+from hpo.learners import LEARNERS, builtin
+from hpo.learners.params import Params
+from hpo.space.readers import load_space
 
 from .harness import Record, Results, options
 from .tuning_sweep import ESTIMATORS, JOBS, PE
@@ -44,7 +45,7 @@ VARIANTS: dict[str, dict[str, Params]] = {
     "xgb": {"without max_leaves": {"max_leaves": 0}},  # The paper's XGBoost ignored this limit.
     "rf": {
         "with the paper's best settings": dict(
-            zip(PAPER["rf"], (400, 14, "entropy", 5, 10, None), strict=True)
+            zip(builtin("rf").paper_space, (400, 14, "entropy", 5, 10, None), strict=True)
         )
     },
 }
@@ -97,7 +98,7 @@ class Comparison:
     @cached_property
     def strategies(self) -> list[Strategy]:
         skip = ["random", "tune"] if self.protocol == "paper" else []
-        space = load_space(PAPER[self.model])
+        space = load_space(builtin(self.model).paper_space)
         budgets = [default_budget(space)]
         found = choose_strategies(space, arrays=(), cells="auto", budgets=budgets, skip=skip, seed=0)[0]
         if self.model != "rf":
@@ -113,7 +114,7 @@ class Comparison:
     def open(self, out: str | None = None) -> Iterator[Contest]:
         folder = out or self.work / f"{self.protocol}-{self.model}"
         study = Study(self.model, Options(protocol=self.protocol, jobs=JOBS, out=folder), self.table)
-        with open_contest(study, PAPER[self.model], self.strategies) as contest:
+        with open_contest(study, builtin(self.model).paper_space, self.strategies) as contest:
             yield contest
 
     def results(self, runs: int) -> Record:
@@ -136,7 +137,7 @@ class Comparison:
         """Return the accuracy of one setting on further random splits."""
         splits = [split_table(self.table, cv=None, protocol="paper", seed=1 + n) for n in range(SPLITS)]
         with self.open() as contest:
-            refits = refit(contest.evaluator, [(params, Fold(one.train, one.test), False) for one in splits])
+            refits = refit(contest.loop, [(params, Fold(one.train, one.test), False) for one in splits])
         labels = [self.table.labels[one.test] for one in splits]
         scores = [
             contest.study.metric.of(truth, one.output) for truth, one in zip(labels, refits, strict=True)
@@ -148,7 +149,7 @@ class Comparison:
         grid = self.named("grid")
         with self.open() as contest:
             candidates = [one.params for one in contest.draws(0).of(grid, grid.budget)]
-            effort = [contest.study.learner.effort(contest.evaluator.plan(one)[1]) for one in candidates]
+            effort = [contest.study.learner.effort(contest.loop.objective.plan(one)[1]) for one in candidates]
             split = contest.study.splits.folds
         x, y = self.table.features.to_numpy(np.float64), self.table.labels
         sample = [{name: [value] for name, value in one.items()} for one in candidates]
@@ -208,7 +209,7 @@ def measure(stage: str, comparison: Comparison, runs: int, results: Results) -> 
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--work", type=Path, default=Path("runs/paper-tables"), help="folder for the runs")
-    parser.add_argument("--models", nargs="+", choices=PAPER, default=list(PAPER))
+    parser.add_argument("--models", nargs="+", choices=LEARNERS, default=list(LEARNERS))
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
     parser.add_argument("--runs", type=int, help=f"default: {RUNS}")
     arguments = parser.parse_args()

@@ -22,10 +22,11 @@ import optuna
 import xgboost
 from sklearn.base import clone
 
-from hpo.domains import parse_domain
-from hpo.learners.base import SIZE, Params
-from hpo.presets import WIDE
-from hpo.study import Study
+from hpo.api.study import Study
+from hpo.learners import builtin
+from hpo.learners.boosting import TREES
+from hpo.learners.params import Params
+from hpo.space.domains import parse_domain
 
 JOBS = 2
 PATIENCE = 30
@@ -63,8 +64,8 @@ class Objective:
         self.study, self.threads, self.seconds = study, threads, seconds
         self.history = History()
         self.data = study.folds.load(0)
-        self.space = {name: given for name, given in WIDE[study.model].items() if name != SIZE}
-        self.most_trees: int = WIDE[study.model][SIZE]["log_range"][1]
+        self.space = {name: given for name, given in builtin(study.model).wide_space.items() if name != TREES}
+        self.most_trees: int = builtin(study.model).wide_space[TREES]["log_range"][1]
         self._local = threading.local()
 
     def __call__(self, params: Params, report: Report | None = None, trees: int | None = None) -> float:
@@ -76,7 +77,7 @@ class Objective:
 
         params = self.study.spell(params)
         loss, size = getattr(self, f"_{self.study.model}")(params, step, trees or self.most_trees)
-        self.history.trials.append((self.history.clock(), loss, params | {SIZE: size}))
+        self.history.trials.append((self.history.clock(), loss, params | {TREES: size}))
         return float(loss)
 
     def _lgbm(self, params: Params, step: Report, trees: int) -> tuple[float, int]:
@@ -212,16 +213,16 @@ def run_flaml(study: Study, seconds: float) -> History:
         name: tune.choice(given)
         if kind == "choice"
         else makers[kind](given[0], given[1] + kind.endswith("range"))
-        for name, kind, given in _kinds(WIDE[study.model])
+        for name, kind, given in _kinds(builtin(study.model).wide_space)
     }
-    cheap = {name: space[name].lower for name in (SIZE, "num_leaves", "max_depth") if name in space}
+    cheap = {name: space[name].lower for name in (TREES, "num_leaves", "max_depth") if name in space}
     search = CFO(
         space=space, metric="loss", mode="min", low_cost_partial_config=cheap, seed=study.options.seed
     )
 
     def train(config: Params) -> dict[str, float]:
         try:
-            return {"loss": objective({name: config[name] for name in objective.space}, trees=config[SIZE])}
+            return {"loss": objective({name: config[name] for name in objective.space}, trees=config[TREES])}
         except OutOfTimeError:
             return {"loss": math.inf}
 
@@ -245,7 +246,7 @@ def run_halving(study: Study, candidates: int, most_trees: int | None = None) ->
         clone(study.learner.estimator).set_params(n_jobs=1),
         [{name: [value] for name, value in params.items()} for params in drawn],
         n_candidates=candidates,
-        resource=SIZE,
+        resource=TREES,
         min_resources=max(1, most_trees // 3 ** (rounds - 1)),
         max_resources=most_trees,
         cv=[np.split(np.arange(len(data.train_y) + len(data.valid_y)), [len(data.train_y)])],

@@ -15,12 +15,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from hpo.conclusion import refit
+from hpo.api.options import Options
+from hpo.api.refit import refit
+from hpo.api.study import Study
+from hpo.api.tuning import raced_search, tuning_space
 from hpo.data.splits import Fold
 from hpo.data.table import Table, load_table
-from hpo.learners.base import Params, identity
-from hpo.study import Options, Study
-from hpo.tuning import tuning_search, tuning_space
+from hpo.learners.params import Params, identity
+from hpo.samplers.guided import GuidedSampler
 
 from .harness import Record, Results, options
 from .tuning_peers import JOBS, History, run_flaml, run_halving, run_optuna, run_random
@@ -56,11 +58,11 @@ def table_of(reference: Path, name: str) -> Table:
 def run_hpo(study: Study, target: float, seconds: float) -> History:
     """Search for half of `seconds`, and on to all of them if the target has not been reached by then."""
     history = History()
-    with study.open("tune", {}) as evaluator:
+    with study.open("tune", {}) as (loop, store):
         offset = history.clock()
 
         def note_trials() -> None:
-            complete = [trial for trial in evaluator.trials.values() if trial.state == "complete"]
+            complete = [trial for trial in loop.trials.values() if trial.state == "complete"]
             history.trials = [(offset + one.finished, -(one.score or 0), one.params) for one in complete]
 
         def stop_if_reached(_: str) -> None:
@@ -68,10 +70,18 @@ def run_hpo(study: Study, target: float, seconds: float) -> History:
             if history.clock() > seconds / 2 and history.time_to_reach(target):
                 raise TimeoutError
 
-        evaluator.progress = stop_if_reached
+        loop.progress = stop_if_reached
         try:
             space = tuning_space(study.model, None)
-            tuning_search(study, space, evaluator, None, any_defaults=True).run(seconds - offset)
+            sampler = GuidedSampler(
+                space,
+                loop.objective,
+                budget=None,
+                seed=study.options.seed,
+                spell=study.spell,
+                any_defaults=True,
+            )
+            raced_search(loop, store, "tune", sampler, None, is_timed=True).run(seconds - offset)
         except TimeoutError:
             return history
         note_trials()
@@ -90,9 +100,9 @@ def sized_halving(study: Study, seconds: float) -> History:
 def test_losses(study: Study, choices: dict[str, Params]) -> dict[str, float]:
     final = Fold(study.splits.train, study.splits.test)
     distinct = {identity(params): params for params in choices.values()}
-    with study.open("tune", {}) as evaluator:
+    with study.open("tune", {}) as (loop, _):
         refits = dict(
-            zip(distinct, refit(evaluator, [(one, final, False) for one in distinct.values()]), strict=True)
+            zip(distinct, refit(loop, [(one, final, False) for one in distinct.values()]), strict=True)
         )
     labels = study.table.labels[final.valid]
     return {

@@ -24,9 +24,8 @@ from xgboost import XGBClassifier
 
 import hpo
 from hpo.data.table import load_table
-from hpo.learners import builtin
-from hpo.presets import PAPER
-from hpo.space_readers import load_space
+from hpo.learners import LEARNERS, builtin
+from hpo.space.readers import load_space
 
 from .harness import Record, Results, options, timed
 
@@ -40,12 +39,12 @@ ESTIMATORS = {
     "lgbm": LGBMClassifier(random_state=0, verbose=-1, n_jobs=1, deterministic=True, force_col_wise=True),
     "xgb": XGBClassifier(random_state=0, n_jobs=1),
 }
-XGB_SLICE = PAPER["xgb"] | {"min_child_weight": [1, 8], "gamma": [2], "reg_alpha": [0.1]}
+XGB_SLICE = builtin("xgb").paper_space | {"min_child_weight": [1, 8], "gamma": [2], "reg_alpha": [0.1]}
 FOREST_GRID = {"n_estimators": [50, 100, 150, 200], "max_features": ["sqrt", "log2"], "max_depth": [10, None]}
 
 
 def paper_rows(model: str) -> list[dict[str, list[Any]]]:
-    space, learner = load_space(PAPER[model]), builtin(model).untuned(True, 0)
+    space, learner = load_space(builtin(model).paper_space), builtin(model).untuned(True, 0)
     rows = [learner.spell(one.params, 2) for one in space.candidates(space.array(2, 0), 1, 0)]
     return [{name: [value] for name, value in row.items()} for row in rows]
 
@@ -120,7 +119,7 @@ def main() -> None:
             ("xgb grid slice", "xgb", XGB_SLICE, 1),
             ("forest grid", "rf", FOREST_GRID, 1),
         ]
-        cases += [(f"{model} t=2", model, paper_rows(model), 1 if model == "rf" else 2) for model in PAPER]
+        cases += [(f"{model} t=2", model, paper_rows(model), 1 if model == "rf" else 2) for model in LEARNERS]
         thinned = [row | {"n_estimators": [row["n_estimators"][0] // 10]} for row in paper_rows("rf")]
         cases.append(("rf t=2, a tenth of the trees", "rf", thinned, 1))
         for case, model, grid, repeats in cases:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import hpo
-from hpo.comparison.summary_text import render
+from hpo.report.comparison_text import render
 
 from .tuner_options import Cells, Model, Runs, Space, Summary, run_command
 

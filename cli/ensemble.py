@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import hpo
-from hpo.ensemble.summary_text import render
+from hpo.report.ensemble_text import render
 
 from .tuner_options import Summary, run_command
 

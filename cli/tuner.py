@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import hpo
-from hpo.summary_text import render
+from hpo.report.text import render
 
 from .comparison import compare
 from .ensemble import ensemble
@@ -81,7 +81,7 @@ def predict(
 ) -> None:
     """Score new rows with a run's model, matching columns by name."""
     from cagen_py import replacing
-    from hpo.prediction import check_output, predict_chunks, write_predictions
+    from hpo.api.prediction import check_output, predict_chunks, write_predictions
 
     chunks = predict_chunks(folder, data, encoding, decimal)
     if output is None:

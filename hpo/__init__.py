@@ -4,26 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .comparison.comparing import compare as compare
-    from .ensemble.training import train_ensemble as train_ensemble
-    from .prediction import predict as predict
+    from .api.comparison.comparing import compare as compare
+    from .api.ensemble.training import train_ensemble as train_ensemble
+    from .api.prediction import predict as predict
+    from .api.sweeping import sweep as sweep
+    from .api.tuning import tune as tune
+    from .integration.optuna_sampler import CoveringArraySampler as CoveringArraySampler
+    from .integration.search_cv import CoveringArraySearchCV as CoveringArraySearchCV
     from .report.page import write_report as write_report
-    from .sampler import CoveringArraySampler as CoveringArraySampler
-    from .search_cv import CoveringArraySearchCV as CoveringArraySearchCV
-    from .store import read_run as read_run
-    from .sweeping import sweep as sweep
-    from .tuning import tune as tune
+    from .runs.store import read_run as read_run
 
 # Imported on first use, so that `--help` does not wait for scikit-learn.
 _MODULES = {
-    "CoveringArraySampler": "sampler",
-    "CoveringArraySearchCV": "search_cv",
-    "compare": "comparison.comparing",
-    "predict": "prediction",
-    "read_run": "store",
-    "sweep": "sweeping",
-    "train_ensemble": "ensemble.training",
-    "tune": "tuning",
+    "CoveringArraySampler": "integration.optuna_sampler",
+    "CoveringArraySearchCV": "integration.search_cv",
+    "compare": "api.comparison.comparing",
+    "predict": "api.prediction",
+    "read_run": "runs.store",
+    "sweep": "api.sweeping",
+    "train_ensemble": "api.ensemble.training",
+    "tune": "api.tuning",
     "write_report": "report.page",
 }
 

@@ -1,106 +1,34 @@
-"""What the evaluator needs of a learner, and how any scikit-learn estimator provides it."""
+"""What a search needs to know of a learner, and how any scikit-learn estimator provides it."""
 
 from __future__ import annotations
 
-import threading
-import time
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from numbers import Integral
-from typing import Any, ClassVar, NamedTuple, Self, TypeGuard, TypeVar
+from collections.abc import Collection, Mapping, Sequence
+from importlib import import_module
+from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.utils import ClassifierTags, RegressorTags, _safe_indexing
+from sklearn.base import clone, is_classifier
 
 from cagen_py import InputError, suggestion
 
-from .experience import Regrets
+from .fold_data import FoldData
+from .params import Params, is_count
+from .predictions import Predictor
 
-Params = dict[str, Any]
-Output = NDArray[Any]  # Class probabilities (rows x classes), or a regression's values.
-Predictor = Callable[[Any], Output]
-T = TypeVar("T")
-
-SIZE = "n_estimators"
-_CACHED_CELLS = 200_000_000
-
-
-def identity(value: Any) -> str:
-    """Return text that is equal only for interchangeable values: `1`, `1.0` and `True` all differ.
-
-    Any other object goes by its address, so the text is good only while that object lives.
-    """
-    if type(value) in (int, float, str):
-        return repr(value)
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, dict):
-        return (
-            "{" + ",".join(sorted(f"{identity(key)}:{identity(item)}" for key, item in value.items())) + "}"
-        )
-    if isinstance(value, list | tuple):
-        return f"{type(value).__name__}({','.join(map(identity, value))})"
-    return repr(value) if value is None or isinstance(value, str | int | float) else f"<{id(value)}>"
+# What settings usually cost: for some values of each parameter, the loss above that of its best value, in percent.
+# They are rounded means over random settings on the fifteen tables that the manual lists, and only steer a
+# search's first trials.
+Priors = dict[str, Mapping[float, float]]
 
 
-def is_count(value: object, least: int = 1) -> TypeGuard[int]:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+class Fidelity(NamedTuple):
+    """The parameter that counts a model's trees, where a smaller model is the start of a larger one."""
 
+    name: str
+    rate: str | None = None  # A booster's learning rate.
 
-def row_count(value: Any) -> int | None:
-    if getattr(value, "shape", ()):
-        return int(value.shape[0])
-    return len(value) if isinstance(value, list | tuple) else None
-
-
-def take_rows(params: Params, rows: Any, count: int | None) -> Params:
-    """Return the parameters, those with a value for each of `count` rows cut down to these rows."""
-    return {
-        name: _safe_indexing(value, rows) if count and row_count(value) == count else value
-        for name, value in params.items()
-    }
-
-
-@dataclass
-class FoldData:
-    """One fold's prepared rows, and what learners have built from them."""
-
-    train_x: Any
-    train_y: Any
-    valid_x: Any
-    valid_y: Any
-    classes: NDArray[Any] | None
-    fit_params: Params = field(default_factory=dict)
-    _built: threading.local = field(default_factory=threading.local, init=False)
-    _latest: threading.local = field(default_factory=threading.local, init=False)
-
-    def reuse(self, key: object, build: Callable[[], T]) -> T:
-        """Return what `build` made for this key earlier. Threads do not share; old entries make room."""
-        built: dict[str, tuple[T, float, object]] = vars(self._built)
-        name, start = identity(key), time.perf_counter()
-        self._latest.setup = {name: built[name][1] if name in built else 0.0}
-        # The entry keeps its key alive: a later object at the same address would pass for one in it.
-        built[name] = built.pop(name) if name in built else (build(), time.perf_counter() - start, key)
-        cells = int(np.prod(getattr(self.train_x, "shape", len(built))))
-        if len(built) > min(32, 1 + _CACHED_CELLS // max(1, cells)):
-            del built[next(iter(built))]
-        return built[name][0]
-
-    def latest_setup(self) -> dict[str, float]:
-        """Return the key that this thread last asked `reuse` for, and the seconds that reusing saved."""
-        return dict(getattr(self._latest, "setup", {}))
-
-    def sample(self) -> FoldData:
-        """Return the fold with a random quarter of its training rows."""
-        count = row_count(self.train_x) or 0
-        rows = np.sort(np.random.default_rng(0).permutation(count)[: count // 4])
-        train = take_rows({"train_x": self.train_x, "train_y": self.train_y}, rows, count)
-        return replace(self, **train, fit_params=take_rows(self.fit_params, rows, count))
-
-    def encoded(self, labels: Any) -> NDArray[Any]:
-        return np.asarray(labels if self.classes is None else np.searchsorted(self.classes, labels))
+    @property
+    def averages(self) -> bool:
+        return self.rate is None
 
 
 class Plan(NamedTuple):
@@ -130,26 +58,19 @@ class Training:
         raise NotImplementedError
 
 
-class Learner:
-    """Any estimator: every candidate is fitted by the estimator's own `fit`."""
+class Tunable:
+    """Whatever has parameters. Of this one, nothing is known in advance."""
 
-    size_name: str | None = None  # The parameter that counts trees, if smaller models are prefixes.
-    rate_name: str | None = None  # A booster's learning rate.
-    shares = False  # Whether its fits share a fold's data, and so never write to it.
+    fidelity: Fidelity | None = None
     runs_in_threads = False  # Whether a fit spends nearly all its time outside Python's global lock.
 
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
-
-    @property
-    def is_forest(self) -> bool:
-        return self.size_name is not None and self.rate_name is None
-
     def default(self, name: str) -> Any:
-        """Return the value that the library uses for a parameter that is not set."""
-        return self.estimator.get_params().get(name)
+        """Return the value that is used for a parameter that is not set."""
 
-    def regrets(self, shape: tuple[int, int]) -> Regrets:
+    def defaults_for(self, names: Sequence[str]) -> Params | None:
+        """Return the untuned settings of these parameters, if there are such."""
+
+    def priors(self, shape: tuple[int, int]) -> Priors:
         """Return what is known of good values, before any trial on a table of this shape."""
         return {}
 
@@ -164,6 +85,29 @@ class Learner:
     def effort(self, plan: Plan) -> float:
         """Guess a fit's relative cost, so that long ones can start first."""
         return 1.0
+
+
+class Learner(Tunable):
+    """Any estimator: every candidate is fitted by the estimator's own `fit`."""
+
+    shares = False  # Whether its fits share a fold's data, and so never write to it.
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def default(self, name: str) -> Any:
+        return self.estimator.get_params().get(name)
+
+    def defaults_for(self, names: Sequence[str]) -> Params:
+        known = self.estimator.get_params()
+        return {name: value for name in names if (value := self.default(name)) is not None or name in known}
+
+    def train(self, params: Params, data: FoldData, threads: int | None) -> Training:
+        """Fit a candidate in full."""
+        plan = self.plan(params, len(data.train_y))
+        training = self.start(plan.params, data, threads)
+        training.grow(plan.size)
+        return training
 
     def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
         """Begin a plan's fit. With `threads` None the estimator keeps its own setting."""
@@ -180,10 +124,13 @@ class Learner:
 
 
 class Builtin(Learner):
-    """One of the four tree learners, whose candidates can share work and whose models can be saved."""
+    """A learner that has a name, whose candidates can share work and whose models can be saved."""
 
     library: ClassVar[str]
-    suffix: ClassVar[str]
+    suffix: ClassVar[str]  # Of its exported model.
+    version_parts: ClassVar[int] = 2  # Of the library's version, that must be as late to load that model.
+    paper_space: ClassVar[Params]  # Table 1 of the paper on covering arrays for tuning malware detectors.
+    wide_space: ClassVar[Params]  # Wide enough to hold a good model for most tables.
     shares = True
 
     def __init__(self, estimator: Any) -> None:
@@ -201,6 +148,10 @@ class Builtin(Learner):
         """Return the predictor of an exported model."""
         raise NotImplementedError
 
+    @classmethod
+    def library_version(cls) -> str:
+        return f"{cls.library} {import_module(cls.library).__version__}"
+
     def names(self) -> Collection[str]:
         return self.defaults
 
@@ -212,8 +163,8 @@ class Builtin(Learner):
         settings = self.defaults | params
         if not (settings["random_state"] is None or is_count(settings["random_state"], 0)):
             return "random_state"
-        if SIZE in settings and not is_count(params.get(SIZE, self.default(SIZE))):
-            return SIZE
+        if self.fidelity and not is_count(params.get(size := self.fidelity.name, self.default(size))):
+            return size
         return next((name for name in params if name not in self.names()), None)
 
     def spell(self, params: Params, classes: int) -> Params:
@@ -227,34 +178,6 @@ class Builtin(Learner):
         return params
 
 
-class Predictions(BaseEstimator):  # type: ignore[misc]
-    """Stands in for a fitted estimator before scikit-learn's scorers. `output` does the predicting."""
-
-    def __init__(self, output: Predictor, classes_: NDArray[Any] | None) -> None:
-        self.output, self.classes_ = output, classes_
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if self.classes_ is None:
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        else:
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        return tags
-
-    def predict(self, x: Any) -> NDArray[Any]:
-        output = self.output(x)
-        return output if self.classes_ is None else self.classes_[output.argmax(axis=1)]
-
-    def predict_proba(self, x: Any) -> Output:
-        return self.output(x)
-
-
-def both_classes(output: Output, classifies: bool) -> Output:
-    """Boosters give one probability for two classes; return both."""
-    return np.column_stack((1 - output, output)) if classifies and output.ndim == 1 else output
-
-
-def effective_limits(leaves: int, depth: int) -> tuple[int, int]:
-    """Tighten a tree's limits to what each implies for the other; a depth of 0 or less is no limit."""
-    depth = min(depth, leaves - 1) if depth > 0 else leaves - 1
-    return min(leaves, 2 ** min(depth, 32)), depth
+def ranges(*bounds: tuple[int, int, int]) -> list[Any]:
+    """Return levels from low to high in steps, as a space file writes them."""
+    return [{"range": list(low_high_step)} for low_high_step in bounds]

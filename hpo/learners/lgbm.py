@@ -4,32 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from functools import cache
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import lightgbm
 import numpy as np
-from lightgbm.basic import _ConfigAliases
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 
 from cagen_py import InputError
 
-from ..workers import checkpoint, core_budget
-from .base import (
-    SIZE,
-    Builtin,
-    FoldData,
-    Output,
-    Params,
-    Plan,
-    Predictions,
-    Predictor,
-    Training,
-    both_classes,
-    effective_limits,
-    is_count,
-)
-from .experience import Regrets, lightgbm_regrets
+from ..executors.base import checkpoint, core_budget
+from .base import Builtin, Plan, Priors, Training, ranges
+from .boosting import BOOSTING, BOOSTING_SPACE, TREES, boosting_priors, effective_limits, scaled_to_rows
+from .fold_data import FoldData
+from .params import Params, is_count
+from .predictions import Output, Predictions, Predictor, both_classes
 
 # Settings known to play no part in binning. Any other gets binned data of its own.
 _AFTER_BINNING = {
@@ -42,6 +31,7 @@ _NEEDS_OWN_FIT = {
     *("early_stopping_round", "categorical_feature", "num_class", "linear_tree", "metric", "pred_early_stop"),
     *("device_type", "tree_learner", "forcedsplits_filename", "forcedbins_filename", "snapshot_freq"),
 }
+_REPEATABLE: Params = {"deterministic": True, "force_col_wise": True, "feature_pre_filter": False}
 _PROBABILITIES = (  # The objectives for two classes, and for more.
     ("binary", "cross_entropy", "xentropy"),
     ("multiclass", "softmax", "multiclassova", "multiclass_ova", "ova", "ovr"),
@@ -52,15 +42,23 @@ _PROBABILITIES = (  # The objectives for two classes, and for more.
 def _spellings() -> dict[str, str]:
     """Map each of LightGBM's many names for a setting to the estimator's name, or else the main one."""
     own = {*lightgbm.LGBMModel().get_params(), "verbose"}
-    spellings = {name: name for name in own}
-    for main, aliases in _ConfigAliases._get_all_param_aliases().items():
+    spellings = {name: name for name in (*own, *_AFTER_BINNING, *_REPEATABLE)}
+    try:
+        aliases_of = lightgbm.basic._ConfigAliases._get_all_param_aliases()
+    except AttributeError:  # The list is private. Without it, only the names above are known.
+        aliases_of = {}
+    for main, aliases in aliases_of.items():
         spellings |= dict.fromkeys(aliases, next((alias for alias in aliases if alias in own), main))
     return spellings
 
 
 def _as_table(x: Any) -> Any:
-    """Convert what LightGBM's estimators convert: all but data frames."""
-    return x if hasattr(x, "columns") else check_array(x, accept_sparse=True, ensure_all_finite=False)
+    """Convert what LightGBM's estimators convert: all but data frames. Rows that come in blocks stay so."""
+    return (
+        x
+        if hasattr(x, "columns") or isinstance(x, lightgbm.Sequence)
+        else check_array(x, accept_sparse=True, ensure_all_finite=False)
+    )
 
 
 class _Dataset(lightgbm.Dataset):
@@ -132,24 +130,33 @@ class _Training(Training):
 
 class LightGBM(Builtin):
     library, suffix = "lightgbm", ".txt"
-    size_name, rate_name = SIZE, "learning_rate"
+    version_parts = 1
+    fidelity = BOOSTING
     runs_in_threads = True
+    paper_space: ClassVar[Params] = {
+        "num_leaves": ranges((20, 80, 20), (100, 160, 20)),
+        "boosting_type": ["gbdt", "goss"],
+        "subsample_for_bin": ranges((1000, 5000, 1000), (6000, 10000, 1000), (11000, 15000, 1000)),
+        "is_unbalance": [True, False],
+        "max_depth": [1, 5, 10, 15, 20, 25],
+    }
+    wide_space = BOOSTING_SPACE | {
+        "num_leaves": {"log_range": [4, 256]},
+        "min_child_samples": {"log_range": [2, 128]},
+    }
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
         kind = lightgbm.LGBMClassifier if classifies else lightgbm.LGBMRegressor
-        return cls(
-            kind(
-                random_state=seed,
-                verbose=-1,
-                deterministic=True,
-                force_col_wise=True,
-                feature_pre_filter=False,
-            )
-        )
+        return cls(kind(random_state=seed, verbose=-1, **_REPEATABLE))
 
-    def regrets(self, shape: tuple[int, int]) -> Regrets:
-        return lightgbm_regrets(*shape)
+    def priors(self, shape: tuple[int, int]) -> Priors:
+        leaves: dict[float, float] = {2: 10, 4: 3.5, 8: 1.5, 16: 0.3, 32: 0, 64: 0.5, 256: 2.5}
+        return {
+            **boosting_priors(shape[1]),
+            "num_leaves": scaled_to_rows(leaves, shape[0], 0.35),
+            "min_child_samples": {2: 0.5, 5: 0.2, 10: 0, 20: 0.2, 50: 2.5, 128: 6},
+        }
 
     def names(self) -> Collection[str]:
         return _spellings()
@@ -207,7 +214,7 @@ class LightGBM(Builtin):
             params["subsample"] = 1.0
         # Dart rescales its earlier trees, so a prefix is not a smaller model.
         return Plan(
-            params, params[SIZE] if str(params["boosting_type"]).lower() == "dart" else params.pop(SIZE)
+            params, params[TREES] if str(params["boosting_type"]).lower() == "dart" else params.pop(TREES)
         )
 
     def effort(self, plan: Plan) -> float:
@@ -217,7 +224,7 @@ class LightGBM(Builtin):
         )
 
     def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
-        params = {name: value for name, value in params.items() if name not in (SIZE, "importance_type")}
+        params = {name: value for name, value in params.items() if name not in (TREES, "importance_type")}
         classes = 0 if data.classes is None else len(data.classes)
         if classes > 2:
             params["num_class"] = classes

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,22 @@ from sklearn.utils import check_array, check_random_state
 
 from cagen_py import InputError
 
-from ..workers import checkpoint
-from .base import SIZE, Builtin, FoldData, Output, Params, Plan, Predictions, Predictor, Training, is_count
-from .experience import Regrets, forest_regrets
+from ..executors.base import checkpoint
+from .base import Builtin, Fidelity, Plan, Priors, Training, ranges
+from .fold_data import FoldData
+from .params import Params, is_count
+from .predictions import Output, Predictions, Predictor
 
-_TREES_PER_STEP = 100
+_TREES = "n_estimators"
+_TREES_PER_STEP = 100  # Between chances to stop.
+_FEW_FEATURES = 20  # Below this, a split that lacks one of them is hurt by it.
 _MANY_CLASSES, _MOST_BYTES = 100, 2e9
-_TREE_TYPE = "sklearn.tree._tree.Tree"
+_TREE_TYPE = "sklearn.tree._tree.Tree"  # As saved files name it.
+_WIDE_TREE: Params = {
+    "max_depth": {"log_range": [3, 64]},
+    "min_samples_leaf": {"log_range": [1, 32]},
+    "criterion": ["gini", "entropy"],
+}
 
 
 def _as_matrix(x: Any, order: str | None = None) -> Any:
@@ -103,6 +112,19 @@ class _ForestTraining(_TreeTraining):
 class Tree(Builtin):
     library, suffix = "sklearn", ".skops"
     runs_in_threads = True  # A tiny tree holds the lock more, but is done before a process has started.
+    paper_space: ClassVar[Params] = {
+        "max_depth": [*ranges((1, 10, 1), (11, 15, 1), (16, 20, 1)), None],
+        "criterion": ["entropy", "gini"],
+        "min_samples_split": ranges((5, 25, 5), (30, 50, 5)),
+        "min_samples_leaf": ranges((5, 25, 5), (30, 50, 5)),
+        # "auto" meant "sqrt". It stays a level so that arrays made for the paper's shape still fit.
+        "max_features": ["auto", "sqrt", "log2", None],
+    }
+    wide_space = _WIDE_TREE | {
+        "min_samples_leaf": {"log_range": [1, 128]},
+        "min_samples_split": {"log_range": [2, 256]},
+        "max_features": {"uniform": [0.3, 1.0]},
+    }
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
@@ -127,7 +149,7 @@ class Tree(Builtin):
         split, leaf = params["min_samples_split"], params["min_samples_leaf"]
         if is_count(split, 2) and is_count(leaf):
             params["min_samples_split"] = max(split, 2 * leaf)  # A smaller node cannot make two leaves.
-        return Plan(params, params.pop(SIZE, 0))
+        return Plan(params, params.pop(_TREES, 0))
 
     def coarse(self, plan: Plan, shape: tuple[int, int]) -> Params:
         params, (rows, features) = dict(plan.params), shape
@@ -177,21 +199,37 @@ def _check_nodes(tree: Any, features: int) -> None:
 
 
 class Forest(Tree):
-    size_name = SIZE
+    fidelity = Fidelity(_TREES)
     runs_in_threads = False  # Python sets up each tree.
+    paper_space = {_TREES: ranges((100, 300, 50), (350, 550, 50), (600, 800, 50))} | Tree.paper_space
+    wide_space: ClassVar[Params] = {
+        _TREES: {"log_range": [20, 400]},
+        **_WIDE_TREE,
+        "max_features": {"log_uniform": [0.05, 1.0]},
+        "max_samples": {"uniform": [0.3, 1.0]},
+    }
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
         return cls((RandomForestClassifier if classifies else RandomForestRegressor)(random_state=seed))
 
-    def regrets(self, shape: tuple[int, int]) -> Regrets:
-        return forest_regrets(shape[1])
+    def priors(self, shape: tuple[int, int]) -> Priors:
+        few, many = (
+            {0.05: 25, 0.1: 18, 0.2: 8, 0.4: 1, 0.6: 0, 1: 1},
+            {0.05: 8, 0.1: 4, 0.2: 1, 0.35: 0, 1: 4},
+        )
+        return {
+            "max_depth": {3: 40, 6: 15, 10: 3, 16: 0.5, 24: 0},
+            "min_samples_leaf": {1: 0, 2: 2, 3: 4, 7: 10, 32: 25},
+            "max_features": few if shape[1] < _FEW_FEATURES else many,
+            "max_samples": {0.3: 8, 0.5: 4, 0.75: 1, 1: 0},
+        }
 
     def check_size(self, values: Mapping[str, Sequence[Any]], rows: int, classes: int) -> None:
         # Each node holds a float for every class, and with many classes there is about a node for each row.
-        trees = max(filter(is_count, values.get(SIZE, ())), default=self.default(SIZE))
+        trees = max(filter(is_count, values.get(_TREES, ())), default=self.default(_TREES))
         leaf = min(filter(is_count, values.get("min_samples_leaf", ())), default=1)
-        size = 8 * classes * rows * max(trees / leaf, self.default(SIZE))  # The untuned one is grown too.
+        size = 8 * classes * rows * max(trees / leaf, self.default(_TREES))  # The untuned one is grown too.
         if classes > _MANY_CLASSES and size > _MOST_BYTES:
             raise InputError(
                 f"a forest for {classes:,} classes and {rows:,} rows would take about {size / 1e9:,.0f} GB; "

@@ -3,30 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import xgboost
 
-from ..workers import checkpoint
-from .base import (
-    SIZE,
-    Builtin,
-    FoldData,
-    Output,
-    Params,
-    Plan,
-    Predictions,
-    Predictor,
-    Training,
-    both_classes,
-    effective_limits,
-    is_count,
-)
-from .experience import Regrets, xgboost_regrets
+from ..executors.base import checkpoint
+from .base import Builtin, Plan, Priors, Training, ranges
+from .boosting import BOOSTING, BOOSTING_SPACE, TREES, boosting_priors, effective_limits, scaled_to_rows
+from .fold_data import FoldData
+from .params import Params, is_count
+from .predictions import Output, Predictions, Predictor, both_classes
 
 # The estimator leaves these as None, for the library to fill in.
 _DEFAULTS = {
-    SIZE: 100,
+    TREES: 100,
     "learning_rate": 0.3,
     "max_depth": 6,
     "max_leaves": 0,
@@ -44,7 +34,7 @@ _DEFAULTS = {
 _ALIASES = {"eta": "learning_rate", "alpha": "reg_alpha", "lambda": "reg_lambda", "min_split_loss": "gamma"}
 _NEEDS_OWN_FIT = ("early_stopping_rounds", "callbacks", "feature_types", "feature_weights", "multi_strategy")
 _FOR_THE_MATRIX = ("missing", "enable_categorical", "max_bin")
-_UNUSED = (SIZE, "missing", "enable_categorical", "importance_type", "eval_metric")
+_UNUSED = (TREES, "missing", "enable_categorical", "importance_type", "eval_metric")
 _ALLOWED = {
     "booster": (None, "gbtree", "dart"),
     "device": (None, "cpu"),
@@ -105,9 +95,20 @@ class _Training(Training):
 
 
 class XGBoost(Builtin):
-    library, suffix = "xgboost", ".ubj"
-    size_name, rate_name = SIZE, "learning_rate"
+    library, suffix = "xgboost", ".ubj"  # XGBoost 3.0 misreads a model of 3.4 in silence.
+    fidelity = BOOSTING
     runs_in_threads = True
+    paper_space: ClassVar[Params] = {
+        "min_child_weight": [1, 2, 4, 6, 8, 10, 12, 14],
+        "gamma": ranges((1, 4, 1), (5, 8, 1)),
+        "max_leaves": [2, 4, 6, 8, 10, 12],
+        "reg_alpha": [0.01, 0.1, 0.2, 0.3, 0.4, 0.5],
+        "max_depth": [1, 5, 10, 15, 20, 25],
+    }
+    wide_space = BOOSTING_SPACE | {
+        "max_depth": {"range": [2, 12]},
+        "min_child_weight": {"log_uniform": [0.1, 32.0]},
+    }
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
@@ -116,8 +117,11 @@ class XGBoost(Builtin):
     def default(self, name: str) -> Any:
         return _DEFAULTS.get(name) if self.defaults.get(name) is None else self.defaults[name]
 
-    def regrets(self, shape: tuple[int, int]) -> Regrets:
-        return xgboost_regrets(*shape)
+    def priors(self, shape: tuple[int, int]) -> Priors:
+        return boosting_priors(shape[1]) | {
+            "max_depth": scaled_to_rows({1: 10, 3: 1.5, 4: 0.6, 5: 0, 6: 0, 8: 0.4, 12: 1.4}, shape[0], 0.08),
+            "min_child_weight": {0.3: 0, 1: 0.2, 3: 2, 10: 8, 32: 16},
+        }
 
     def names(self) -> Collection[str]:
         return (
@@ -155,7 +159,7 @@ class XGBoost(Builtin):
                 depth,
             )
         # Dart rescales its earlier trees, so a prefix is not a smaller model.
-        return Plan(params, params[SIZE] if params["booster"] == "dart" else params.pop(SIZE))
+        return Plan(params, params[TREES] if params["booster"] == "dart" else params.pop(TREES))
 
     def effort(self, plan: Plan) -> float:
         leaves, depth = plan.params["max_leaves"], plan.params["max_depth"]

@@ -1,1 +1,1 @@
-"""`hpo report`: any run as one HTML page that needs no network."""
+"""A run as text for a terminal, and as one HTML page that needs no network."""

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..summary_text import binary_lines, interval_text, number, setting
-
-Facts = Mapping[str, Any]
+from ..runs.summary import Summary
+from .text import Facts, binary_lines, interval_text, number, setting
 
 _MAX_MATRIX_CLASSES = 40
 
@@ -31,7 +30,7 @@ class Lines:
 
 
 @dataclass(frozen=True)
-class Table:
+class Listing:
     rows: Sequence[Sequence[str]]  # The heading first.
     text_columns: Sequence[int] = (0,)  # The others hold numbers.
     is_long: bool = False  # It scrolls, and can be sorted and filtered.
@@ -49,11 +48,11 @@ class Matrix:
     counts: Sequence[Sequence[int]]
 
 
-Block = Cards | Lines | Table | Picture | Matrix
+Block = Cards | Lines | Listing | Picture | Matrix
 Section = tuple[str, Sequence[Block]]
 
 
-def tested_card(label: str, summary: Facts) -> Card:
+def tested_card(label: str, summary: Summary) -> Card:
     remark = f"{summary['data']['test_rows']:,} rows; {interval_text(summary['test_interval'])}"
     return Card(label, number(summary["test_score"]), remark.rstrip("; "))
 
@@ -61,12 +60,12 @@ def tested_card(label: str, summary: Facts) -> Card:
 def settings_table(params: Facts) -> Block:
     if not params:
         return Lines(["The library's default settings."])
-    return Table(
+    return Listing(
         [["parameter", "value"], *([name, setting(value)] for name, value in params.items())], (0, 1)
     )
 
 
-def confusion(summary: Facts, whose: str) -> Section:
+def confusion(summary: Summary, whose: str) -> Section:
     classes = [str(label) for label in summary["data"]["classes"]]
     if len(classes) > _MAX_MATRIX_CLASSES:
         return "Confusion matrix", [Lines([f"{len(classes):,} classes are too many to show; --json has it."])]

@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..ensemble import summary_text as text
-from ..store import Run
-from ..summary_text import number
+from ..runs.store import Run
+from ..runs.summary import Summary
+from . import ensemble_text as text
 from . import figures
 from .blocks import (
     Block,
     Card,
     Cards,
-    Facts,
     Lines,
+    Listing,
     Picture,
     Section,
-    Table,
     confusion,
     settings_table,
     tested_card,
 )
+from .text import Facts, number
 
 _PLOTTED_FEATURES = 20
 
@@ -50,7 +50,7 @@ def sections(run: Run) -> Iterator[Section]:
     yield confusion(summary, f"Experiment {saved['name']}'s ensemble")
 
 
-def _experiment(experiment: Facts, summary: Facts) -> list[Block]:
+def _experiment(experiment: Facts, summary: Summary) -> list[Block]:
     kinds = defaultdict(list)
     for model in experiment["models"]:
         kind = "shards" if model["kind"].startswith("shard") else model["kind"]
@@ -60,7 +60,7 @@ def _experiment(experiment: Facts, summary: Facts) -> list[Block]:
         Picture(
             figures.ensemble_models(kinds, summary["metric"]), "Each model's test score and training time"
         ),
-        Table(text.table(experiment, summary)),
+        Listing(text.table(experiment, summary)),
         Lines(list(text.remarks(summary))),
     ]
     if shares := experiment["importances"]:

@@ -16,11 +16,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from ..trials import Trial
+from ..evaluation.trial import Trial
 from .progress import Curve
+from .text import Facts
 
 P = ParamSpec("P")
-Facts = Mapping[str, Any]
 
 _BLUE, _GREY, _INK = "#1667b1", "#a9b1ba", "#1d2733"
 _COLOURS = (_BLUE, "#d9822b", "#2e9367", "#8a4fb5", "#c93c50", "#12a5b8", "#8c6d31", "#d46fb3")

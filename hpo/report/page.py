@@ -10,13 +10,17 @@ import jinja2
 
 from cagen_py import InputError, replacing
 
-from ..store import read_run
-from ..summary_text import describe_table
+from ..runs.store import read_run
 from . import ensembles, searches
+from .text import describe_table
 
 
 def write_report(run: str | os.PathLike[str], output: str | os.PathLike[str] | None = None) -> Path:
-    """Write a run, finished or not, as one HTML file, by default `report.html` in its folder. Return its path."""
+    """Write a run, finished or not, as one HTML file, and return its path.
+
+    run: The run's folder.
+    output: The file; by default `report.html` in that folder.
+    """
     found = read_run(run)
     path = found.folder / "report.html" if output is None else Path(output)
     if path.suffix.lower() not in (".html", ".htm"):  # Nor can it then overwrite data or a model.

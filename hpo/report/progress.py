@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..trials import Trial
+from ..evaluation.trial import Trial
 
 
 class Curve(NamedTuple):

@@ -5,25 +5,24 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..comparison import summary_text as comparison
-from ..comparison.strategies import by_strategy_and_run
-from ..store import Run
-from ..summary_text import effect_rows, header_lines, interval_text, number, one_line, setting
-from ..trials import Trial, best_trial
+from ..evaluation.trial import Trial, best_trial
+from ..runs.store import Run, by_strategy_and_run
+from ..runs.summary import Summary
+from . import comparison_text as comparison
 from . import figures, progress
 from .blocks import (
     Block,
     Card,
     Cards,
-    Facts,
     Lines,
+    Listing,
     Picture,
     Section,
-    Table,
     confusion,
     settings_table,
     tested_card,
 )
+from .text import effect_rows, header_lines, interval_text, number, one_line, setting
 
 Strategies = Mapping[str, Sequence[Trial]]
 
@@ -40,7 +39,7 @@ def sections(run: Run) -> Iterator[Section]:
     elif summary["kind"] == "compare":
         yield "Result", _compared(summary, axis if is_paper else f"held-out {summary['metric']}")
         best = [[row["name"], one_line(row["best_params"] or {})] for row in summary["strategies"]]
-        yield "Best settings", [Table([["strategy", f"best of all its runs, by {axis}"], *best], (0, 1))]
+        yield "Best settings", [Listing([["strategy", f"best of all its runs, by {axis}"], *best], (0, 1))]
     else:
         yield "Result", _winner(summary, axis)
     if curves := {
@@ -93,7 +92,7 @@ def _unfinished(trials: Sequence[Trial], axis: str) -> list[Block]:
     return blocks
 
 
-def _winner(summary: Facts, axis: str) -> list[Block]:
+def _winner(summary: Summary, axis: str) -> list[Block]:
     test, untuned = summary["test_score"], summary["untuned_test_score"]
     cards = [
         tested_card(f"test {summary['metric']}", summary),
@@ -116,17 +115,17 @@ def _winner(summary: Facts, axis: str) -> list[Block]:
     return [Lines([verdict], True), Cards(cards), plan, settings_table(summary["best_params"])]
 
 
-def _compared(summary: Facts, axis: str) -> list[Block]:
+def _compared(summary: Summary, axis: str) -> list[Block]:
     rows = comparison.table(summary)
     return [
         Lines(list(comparison.findings(summary)), True),
-        Table(rows, (0, len(rows[0]) - 1)),
+        Listing(rows, (0, len(rows[0]) - 1)),
         Lines(list(comparison.legend(summary))),
         Picture(figures.winners(summary["strategies"], summary["reference"], axis), f"Each winner's {axis}"),
     ]
 
 
-def _effects(summary: Facts, axis: str) -> list[Block]:
+def _effects(summary: Summary, axis: str) -> list[Block]:
     if not summary["effects"]:
         return [Lines(["The trials are too few, or their scores too alike, to show any."])]
     meaning = (
@@ -137,7 +136,7 @@ def _effects(summary: Facts, axis: str) -> list[Block]:
         Picture(
             figures.level_effects(summary["effects"][:_MAX_PLOTTED_EFFECTS], axis), "Each level's effect"
         ),
-        Table([["parameter", "size", "95% interval", ""], *effect_rows(summary, None)], (0, 3)),
+        Listing([["parameter", "size", "95% interval", ""], *effect_rows(summary, None)], (0, 3)),
         Lines([meaning]),
     ]
 
@@ -171,4 +170,7 @@ def _trials(strategies: Strategies, is_finished: bool) -> list[Block]:
     if any(trial.state == "stopped" for trial in listed):
         extent += " A stopped trial shows the score of an early, cheaper stage, and cannot win."
     text_columns = (0, 3, *(len(heading) - 1 for _ in errors))
-    return [Lines([f"{extent} A heading sorts by its column."]), Table([heading, *rows], text_columns, True)]
+    return [
+        Lines([f"{extent} A heading sorts by its column."]),
+        Listing([heading, *rows], text_columns, True),
+    ]

@@ -9,10 +9,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 import hpo
 from cagen_py import InputError
-from hpo.comparison.strategies import Draws, by_strategy_and_run, choose_strategies
+from hpo.api.comparison.strategies import Draws, choose_strategies
+from hpo.api.options import Options
+from hpo.api.study import Study
 from hpo.data.splits import Fold
-from hpo.space_readers import load_space
-from hpo.study import Options, Study
+from hpo.runs.store import by_strategy_and_run
+from hpo.space.readers import load_space
 
 from ..tuning.conftest import make_frame
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import hpo
-from hpo.summary_text import number
+from hpo.report.text import number
 
 from ..tuning.conftest import make_frame
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import hpo
-from hpo.comparison.timing import borrowed_seconds, seconds_alone, total_effort
+from hpo.api.comparison.timing import borrowed_seconds, seconds_alone, total_effort
+from hpo.evaluation.trial import Outcome, Trial
 from hpo.report.progress import as_it_ran, replayed
-from hpo.trials import Outcome, Trial
 
 
 def trial(fit, seconds, setup=None, score=0.5, run=0, state="complete", finished=0.0):

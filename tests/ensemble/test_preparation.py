@@ -7,14 +7,14 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from hpo.api.ensemble import blocks
+from hpo.api.ensemble.baselines import baseline_output
+from hpo.api.ensemble.experiment import deal_shards
+from hpo.api.ensemble.training import prepare
+from hpo.api.options import Options
 from hpo.data.cells import Dialect
 from hpo.data.column_types import infer_type
-from hpo.ensemble import blocks
-from hpo.ensemble.baselines import baseline_output
-from hpo.ensemble.experiment import deal_shards
-from hpo.ensemble.training import prepare
-from hpo.learners.base import FoldData
-from hpo.study import Options
+from hpo.learners.fold_data import FoldData
 
 
 @pytest.fixture(scope="module")

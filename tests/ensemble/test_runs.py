@@ -10,14 +10,14 @@ from sklearn import metrics
 
 import hpo
 from cagen_py import InputError
+from hpo.analysis.measures import scores
+from hpo.api.ensemble import experiment
+from hpo.api.ensemble.settings import PAPER
+from hpo.api.ensemble.training import prepare
+from hpo.api.options import Options
 from hpo.data import sources
-from hpo.ensemble import experiment
-from hpo.ensemble.scores import scores
-from hpo.ensemble.settings import PAPER
-from hpo.ensemble.summary_text import render
-from hpo.ensemble.training import prepare
-from hpo.ensemble.voting import tally
-from hpo.study import Options
+from hpo.report.ensemble_text import render
+from hpo.runs.voting import tally
 
 
 def without_times(summary):
@@ -213,7 +213,6 @@ def test_regression_is_averaged(options):
         ({"select": "lgb"}, "did you mean 'lgbm'"),
         ({"preset": "paper", "params": "run"}, "not both"),
         ({"params": "nowhere"}, "not a run's folder"),
-        ({"cv": 3}, "takes no cv"),
     ],
 )
 def test_bad_options(options, given, message):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from hpo.effects import estimate_effects
-from hpo.space_readers import load_space
-from hpo.trials import Trial
+from hpo.analysis.effects import estimate_effects
+from hpo.evaluation.trial import Trial
+from hpo.space.readers import load_space
 
 SPACE = load_space(
     {"a": ["low", "mid", "high"], "b": [0, 1], "c": [0, 1], "d": [{"range": [1, 9]}, 10, 11], "e": [0, 1]}

@@ -8,7 +8,7 @@ import pytest
 
 import hpo
 from cagen_py import InputError
-from hpo.prediction import check_output
+from hpo.api.prediction import check_output
 
 ROWS = np.arange(120)
 TABLE = pd.DataFrame(

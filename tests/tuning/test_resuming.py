@@ -15,8 +15,8 @@ import pytest
 
 import hpo
 from cagen_py import InputError
-from hpo.processes import Processes
-from hpo.workers import Died
+from hpo.executors.base import DIED
+from hpo.executors.processes import Processes
 
 from .conftest import make_frame
 
@@ -138,7 +138,7 @@ def test_a_dead_worker_s_tasks_run_again_and_only_a_task_that_kills_again_is_los
     with Processes(os.path.abspath("died once"), 2) as workers:
         for number in range(6):
             workers.submit(number, task, number)
-        assert dict(workers.next_done() for _ in range(6)) == {0: 0, 1: 1, 2: Died(), 3: 3, 4: 4, 5: 5}
+        assert dict(workers.next_done() for _ in range(6)) == {0: 0, 1: 1, 2: DIED, 3: 3, 4: 4, 5: 5}
 
 
 def test_dask_gives_the_same_result_though_a_worker_is_killed(unbroken):

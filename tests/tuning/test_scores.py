@@ -6,8 +6,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from cagen_py import InputError
 from hpo import assessment
-from hpo.assessment import detection_rates, intervals
-from hpo.metrics import Metric
+from hpo.analysis.assessment import detection_rates, intervals
+from hpo.evaluation.metrics import Metric
 
 from .conftest import make_frame
 

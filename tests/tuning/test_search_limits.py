@@ -13,9 +13,9 @@ from sklearn.svm import SVC
 
 import hpo
 from cagen_py import InputError
-from hpo.processes import Processes
-from hpo.space import Space
-from hpo.summary_text import render
+from hpo.executors.processes import Processes
+from hpo.report.text import render
+from hpo.space.space import Space
 
 from .conftest import make_frame
 

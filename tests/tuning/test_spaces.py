@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from cagen_py import InputError
-from hpo.presets import PAPER
-from hpo.space_readers import load_space
+from hpo.learners import builtin
+from hpo.space.readers import load_space
 
 
 def drawn(space, runs=40, strength=2):
@@ -16,7 +16,7 @@ def drawn(space, runs=40, strength=2):
     ("model", "grid", "rows"), [("rf", 384, 16), ("lgbm", 144, 18), ("xgb", 3456, 48), ("dt", 128, 16)]
 )
 def test_the_paper_s_spaces_have_its_grids_and_optimal_pairwise_arrays(model, grid, rows):
-    space = load_space(PAPER[model])
+    space = load_space(builtin(model).paper_space)
     assert (len(space.grid()), len(space.array(2, 0))) == (grid, rows)
 
 

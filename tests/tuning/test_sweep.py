@@ -10,10 +10,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 import hpo
 from cagen_py import InputError
-from hpo.comparison.timing import fit_costs
+from hpo.api.comparison.timing import fit_costs
 from hpo.data.splits import split_table
 from hpo.data.table import load_table
-from hpo.store import open_store
+from hpo.runs.store import open_store
 
 from .conftest import make_frame
 
@@ -207,7 +207,7 @@ def test_predictions_repeat_identifiers_as_text_and_check_their_input(command, f
     assert (header, len(rest)) == ("name,prediction,probability_-1,probability_0", 2)
     assert "would replace" in command("predict", "run", "new.csv", "-o", "run/model.json")[2]
     assert first.startswith(("'=cmd(0),-1,", "'=cmd(0),0,"))
-    assert "overwrite the data" in command("predict", "run", "new.csv", "-o", "new.csv")[2]
+    assert "would replace the input" in command("predict", "run", "new.csv", "-o", "new.csv")[2]
     frame.drop(columns="b").to_csv("new.csv", index=False)
     assert "missing: 'b'" in command("predict", "run", "new.csv", "-o", "out.csv")[2]
     assert not Path("out.csv").exists()

@@ -13,8 +13,8 @@ from xgboost import XGBClassifier
 
 import hpo
 from cagen_py import InputError
-from hpo.presets import PAPER, WIDE
-from hpo.search.surrogate import Surrogate, fit_scales
+from hpo.learners import LEARNERS, builtin
+from hpo.samplers.gaussian_process import Surrogate, fit_scales
 
 from .conftest import make_frame
 
@@ -163,9 +163,9 @@ def test_constraints_on_the_number_of_trees_hold_and_dart_gets_one_size():
     assert "forbid the library's defaults" in summary["notes"][0]
 
 
-@pytest.mark.parametrize("model", WIDE)
+@pytest.mark.parametrize("model", LEARNERS)
 def test_the_wide_spaces_suit_a_regression(model):
-    space = WIDE[model] | ({} if model == "dt" else {"n_estimators": [4]})
+    space = builtin(model).wide_space | ({} if model == "dt" else {"n_estimators": [4]})
     summary = hpo.tune(model, make_frame(100, classes=0), "y", budget=8, space=space, cv=1, jobs=1)
     assert summary["failed"] == 0
 
@@ -173,7 +173,7 @@ def test_the_wide_spaces_suit_a_regression(model):
 @pytest.mark.parametrize(
     ("space", "budget"),
     [
-        (PAPER["dt"], 17),
+        (builtin("dt").paper_space, 17),
         ({"max_depth": list(range(1, 43)), "min_samples_leaf": list(range(1, 43))}, 60),
         ({"max_depth": {"range": [1, 40]}, "min_samples_leaf": [1, 2, 3]}, 60),
         ({"max_depth": [1, 2, 3], "min_samples_leaf": [1, 2, 3]}, 9),

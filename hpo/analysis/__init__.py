@@ -1,0 +1,1 @@
+"""What trials and test rows show: effects, intervals and rates."""

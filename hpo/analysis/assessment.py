@@ -1,0 +1,108 @@
+"""What the test split says of a model: intervals, the confusion matrix, and detection rates."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..evaluation.metrics import Labels, Metric
+from ..learners.predictions import Output
+
+FALSE_POSITIVE_RATES = (0.001, 0.01)
+_RESAMPLES = 400
+_MAX_RESAMPLED_GROUPS = 10_000
+_Z = 1.96
+
+
+def finite(value: float) -> float | None:
+    """JSON has no NaN."""
+    return float(value) if math.isfinite(value) else None
+
+
+def intervals(
+    metric: Metric, labels: Labels, output: Output, baseline: Output, groups: NDArray[np.int64], seed: int
+) -> tuple[list[float] | None, list[float] | None]:
+    """Return 95% intervals for a model's score and for its gain over a baseline, resampling groups."""
+    order = np.argsort(groups, kind="stable")
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    drawn = min(len(sizes), _MAX_RESAMPLED_GROUPS)
+    rng = np.random.default_rng(seed)
+
+    def score_and_gain(rows: Any) -> tuple[float, float]:
+        score = metric.of(labels[rows], output[rows])
+        return score, score - metric.of(labels[rows], baseline[rows])
+
+    samples = []
+    for _ in range(_RESAMPLES):
+        picked = rng.integers(len(sizes), size=drawn)
+        ends = np.cumsum(sizes[picked])
+        samples.append(
+            score_and_gain(
+                order[np.repeat(starts[picked] - ends + sizes[picked], sizes[picked]) + np.arange(ends[-1])]
+            )
+        )
+    usable = np.array([sample for sample in samples if math.isfinite(sum(sample))])
+    if len(usable) < _RESAMPLES / 2 or len(sizes) < 2:
+        return None, None
+    whole = np.array(score_and_gain(slice(None)))
+    # A smaller resample strays further than a whole one would, by the square root of their ratio.
+    bounds = whole + (np.quantile(usable, [0.025, 0.975], axis=0) - whole) * math.sqrt(drawn / len(sizes))
+    low, high = bounds[:, 0]
+    if metric.name == "accuracy":  # With few or no errors to resample, the bootstrap is too sure.
+        wilson = _wilson(whole[0], len(labels))
+        low, high = min(low, wilson[0]), max(high, wilson[1])
+    return [float(low), float(high)], bounds[:, 1].tolist()
+
+
+def _wilson(share: float, count: int) -> tuple[float, float]:
+    pull = _Z * _Z / count
+    reach = _Z * math.sqrt(share * (1 - share) / count + pull / (4 * count))
+    return max(0.0, (share + pull / 2 - reach) / (1 + pull)), min(
+        1.0, (share + pull / 2 + reach) / (1 + pull)
+    )
+
+
+def confusion_matrix(labels: Labels, predicted: Labels, classes: int) -> list[list[int]]:
+    """Rows are true classes, columns predicted ones."""
+    counts = np.bincount(labels.astype(np.int64) * classes + predicted, minlength=classes * classes)
+    return list(counts.reshape(classes, classes).tolist())
+
+
+def binary_scores(matrix: list[list[int]]) -> dict[str, float | None]:
+    (_, false_alarms), (missed, found) = matrix
+    return {
+        "precision": _ratio(found, found + false_alarms),
+        "recall": _ratio(found, found + missed),
+        "f1": _ratio(2 * found, 2 * found + false_alarms + missed),
+    }
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def detection_rates(
+    valid_labels: Labels, valid_output: Output, labels: Labels, output: Output
+) -> list[dict[str, Any]]:
+    """Set each threshold on validation rows, then count what lies above it among the test rows."""
+    harmless = np.sort(valid_output[valid_labels == 0, 1])[::-1]
+    rates = []
+    for rate in FALSE_POSITIVE_RATES if harmless.size else ():
+        threshold = harmless[int(rate * len(harmless))]
+        (passed, false_alarms), (missed, found) = confusion_matrix(labels, output[:, 1] > threshold, 2)
+        rates.append(
+            {
+                "target_false_positive_rate": rate,
+                "threshold": float(threshold),
+                "validation_negatives": len(harmless),
+                "detection_rate": _ratio(found, found + missed),
+                "detected": found,
+                "positives": found + missed,
+                "false_positives": false_alarms,
+                "negatives": passed + false_alarms,
+            }
+        )
+    return rates

@@ -1,0 +1,1 @@
+"""What users call. Each module checks a request, and calls down."""

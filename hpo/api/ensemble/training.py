@@ -1,0 +1,143 @@
+"""`hpo ensemble` from start to end."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from threadpoolctl import threadpool_limits
+
+from cagen_py import InputError, suggestion
+from hpo.data.preparation import Preparation
+from hpo.data.sources import Data
+from hpo.executors.base import core_budget
+from hpo.executors.pool import MAX_THREADS
+from hpo.learners.boosting import TREES
+from hpo.learners.params import Params, is_count
+from hpo.runs.saved_model import save_manifest
+from hpo.runs.summary import Summary
+from hpo.runs.voting import VOTES
+
+from ..options import File, Listener, Names, Options, Types, check_count, with_shared_options
+from ..study import Study
+from .experiment import EXPERIMENTS, Design, Experiment, deal_shards
+from .settings import PRESETS, check_unseen, preset_params, winning_run
+
+MAX_SHARDS = 1000
+
+
+def prepare(options: Options) -> tuple[Study, Preparation]:
+    """Load and split the table, and learn category codes and medians from its training rows."""
+    table = options.load(versions=True)
+    study = Study("lgbm", options, table)
+    return study, Preparation.fit(table.features, study.splits.train, ranked=table.ranked, impute=True)
+
+
+@with_shared_options
+def train_ensemble(
+    data: Data | None = None,
+    target: str | None = None,
+    *,
+    shards: int = 5,
+    select: str = "none",
+    vote: str = "majority",
+    preset: str | None = None,
+    params: File | None = None,
+    trees: int | None = None,
+    compare: bool = True,
+    drop: Names = (),
+    keep: Names = (),
+    types: Types = (),
+    group: str | None = None,
+    time_column: str | None = None,
+    task: str | None = None,
+    positive: object = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    out: File | None = None,
+    notify: Listener | None = None,
+    progress: Listener | None = None,
+) -> Summary:
+    """Train LightGBM on disjoint shards of a table, and join the models by a vote.
+
+    shards: How many.
+    select: Choose features by "none", "lgbm" or "rf" (the paper's experiments A, B and C), or try "all".
+    vote: "majority", or "average" for the mean probability.
+    preset: "auto", which is sized to the table and the default, or "paper".
+    params: The folder of a sweep or tune of lgbm, whose winning settings replace the preset.
+    trees: Overrides the number of trees.
+    compare: Also train one model on all rows, naive Bayes and a linear model.
+    """
+    options = Options.among(locals())
+    _check_choice("--select", select, (*EXPERIMENTS, "all"))
+    _check_choice("--vote", vote, VOTES)
+    _check_choice("--preset", preset or "auto", PRESETS)
+    if not is_count(shards, 2) or shards > MAX_SHARDS:
+        raise InputError(f"--shards must be from 2 to {MAX_SHARDS:,}, not {shards}")
+    check_count("trees", trees)
+    if preset and params:
+        raise InputError("give either --preset or --params, not both")
+    winner = winning_run(params) if params else None
+    cores = core_budget(jobs)
+    # Workers that are threads share one copy of the table. Further cores go to LightGBM's own threads.
+    study, preparation = prepare(replace(options, cv=1, jobs=min(cores, MAX_THREADS)))
+    if params and winner:
+        check_unseen(params, winner["data"], study)
+
+    def params_for(rows: int) -> Params:
+        chosen = winner["best_params"] if winner else preset_params(preset or "auto", rows)
+        return study.spell(chosen | ({TREES: trees} if trees else {}))
+
+    cores = 1 if study.options.scheduler else cores
+    design = Design(study, preparation, deal_shards(study, shards), params_for, vote, compare, cores)
+    # The vote and the comparison change no model, so a run can be repeated with others.
+    single_params = params_for(len(study.splits.train))
+    settings = {"shards": shards, "select": select, "params": design.shard_params, "single": single_params}
+    # Models train side by side, so threads of BLAS would only get in each other's way.
+    with threadpool_limits(1, "blas"), study.open("ensemble", settings) as (loop, store):
+        experiments = []
+        for one in EXPERIMENTS if select == "all" else [select]:
+            experiments.append(Experiment(design, one, loop, store))
+            experiments[-1].train()
+        results = [experiment.results() for experiment in experiments]
+        save_manifest(  # The first: to pick by test score would spoil that score.
+            store.folder,
+            "lgbm",
+            experiments[0].model_files(),
+            params=design.shard_params,
+            table=study.table,
+            scale=study.scale,
+            preparation=experiments[0].preparation,
+            vote=vote,
+        )
+        summary: Summary = {
+            "kind": "ensemble",
+            "model": "lgbm",
+            "metric": study.metric.name,
+            "protocol": study.options.protocol,
+            "shards": shards,
+            "vote": vote,
+            "best_params": design.shard_params,
+            "single_params": single_params if compare else None,
+            "validation_score": results[0]["validation_score"],
+            "test_score": results[0]["test_score"],
+            "test_interval": results[0]["test_interval"],
+            "evaluations": sum(len(result["models"]) for result in results),
+            "fits": loop.fits,
+            "experiments": results,
+            "data": study.describe(),
+            "notes": study.notes,
+            "folder": str(store.folder),
+        }
+        if study.classes:
+            summary["confusion_matrix"] = results[0]["models"][shards]["confusion_matrix"]
+        store.put("summary", summary)
+    return summary
+
+
+def _check_choice(option: str, given: str, choices: Sequence[str]) -> None:
+    if given not in choices:
+        raise InputError(f"{option}: unknown choice {given!r}{suggestion(str(given), choices)}")

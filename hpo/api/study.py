@@ -1,0 +1,107 @@
+"""What every run on a table starts from: the table, its splits, a learner, a metric and a folder."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from ..data.splits import split_table
+from ..data.table import Table
+from ..data.target import Scale
+from ..evaluation.loop import Loop
+from ..evaluation.metrics import Metric
+from ..evaluation.on_folds import LearnerOnFolds
+from ..evaluation.table_folds import TableFolds
+from ..learners import builtin
+from ..learners.params import Params
+from ..runs.store import Store
+from ..runs.summary import DataSummary
+from ..space.space import Space
+from .folder import open_run
+from .options import Options
+
+
+class Study:
+    def __init__(self, model: str, options: Options, table: Table | None = None) -> None:
+        kind = builtin(model)
+        self.model, self.options = model, options
+        self.notes: list[str] = []
+        self.table = table = table or options.load()
+        self.splits = split_table(table, cv=options.cv, protocol=options.protocol, seed=options.seed)
+        self.classes = len(table.target.classes)
+        self.scale = scale = Scale() if self.classes else Scale.fit(table.labels[self.splits.train])
+        self.metric = replace(Metric.choose(options.metric, self.classes, table.labels), scale=scale)
+        self.learner = kind.untuned(self.classes > 0, options.seed)
+        labels, is_paper = scale.apply(table.labels), options.protocol == "paper"
+        self.folds = TableFolds(
+            table.features, table.ranked, labels, scale, self.classes, self.splits.folds, is_paper
+        )
+        self.objective = LearnerOnFolds(self.learner, self.folds, self.metric)
+        for text in (*table.notes, *self.splits.notes):
+            self.note(text)
+        if scale != Scale():
+            self.note(
+                f"The settings and the library's model are for (target - {scale.offset!r}) / "
+                f"{scale.unit:g}. Scores and predictions are in the target's own units."
+            )
+
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+        self.tell(text)
+
+    def tell(self, text: str) -> None:
+        if self.options.notify:
+            self.options.notify(text)
+
+    def spell(self, params: Params) -> Params:
+        return self.learner.spell(params, self.classes)
+
+    def check_space(self, space: Space) -> None:
+        """Refuse a misspelt name, an unusable value or an oversized model before a folder is made."""
+        values = {one.name: [v for level in one.levels for v in level.probes(3)] for one in space.parameters}
+        self.learner.check_size(values, len(self.splits.train), self.classes)
+        for name, probes in values.items():
+            for value in probes:
+                self.spell({name: value})
+
+    @contextmanager
+    def open(self, kind: str, settings: Mapping[str, Any]) -> Iterator[tuple[Loop, Store]]:
+        """Start or resume the run. `settings` is what its results depend on besides the study."""
+        options = self.options
+        settings = {
+            "kind": kind,
+            "model": self.model,
+            "library": self.learner.library_version(),
+            "data": self.table.fingerprint(),
+            "metric": self.metric.name,
+            "protocol": options.protocol,
+            "cv": len(self.folds),
+            "seed": options.seed,
+            **({} if self.scale == Scale() else {"scale": asdict(self.scale)}),
+            **settings,
+        }
+        with open_run(self.objective, f"{kind}-{self.model}", settings, options) as opened:
+            yield opened
+
+    def describe(self) -> DataSummary:
+        table, splits = self.table, self.splits
+        return {
+            "source": table.label,
+            "rows": len(table.labels),
+            "features": list(table.features.columns),
+            "identifiers": table.identifiers,
+            "target": table.target.name,
+            "task": table.target.task,
+            "classes": table.target.classes,
+            "folds": len(splits.folds),
+            "validation_rows": sum(len(fold.valid) for fold in splits.folds),
+            "refit_rows": len(splits.train),
+            "test_rows": len(splits.test),
+            "labels_digest": hashlib.sha256(np.ascontiguousarray(table.labels).data).hexdigest(),
+            "test_digest": hashlib.sha256(np.ascontiguousarray(splits.test).data).hexdigest(),
+        }

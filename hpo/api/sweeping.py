@@ -1,0 +1,92 @@
+"""`hpo sweep`: evaluate every row of one covering array."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from cagen_py import InputError
+
+from ..analysis.effects import estimate_effects
+from ..data.sources import Data
+from ..learners import builtin
+from ..runs.summary import Summary, describe_trials
+from ..samplers.array import evaluate_all
+from ..space.readers import SpaceSource, load_space
+from .folder import digest
+from .options import File, Listener, Names, Options, Types, with_shared_options
+from .refit import conclude
+from .study import Study
+
+
+@with_shared_options
+def sweep(
+    model: str,
+    data: Data | None = None,
+    target: str | None = None,
+    *,
+    strength: int | None = None,
+    array: File | None = None,
+    cells: str = "auto",
+    grid: bool = False,
+    runs: int = 1,
+    space: SpaceSource | None = None,
+    drop: Names = (),
+    keep: Names = (),
+    types: Types = (),
+    group: str | None = None,
+    time_column: str | None = None,
+    task: str | None = None,
+    positive: object = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    metric: str | None = None,
+    cv: int | None = None,
+    protocol: str = "holdout",
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    out: File | None = None,
+    notify: Listener | None = None,
+    progress: Listener | None = None,
+) -> Summary:
+    """Evaluate every row of a covering array, of an array file or of the full grid, and refit the winner.
+
+    model: "rf", "dt", "lgbm" or "xgb".
+    strength: Of the array; by default the space's, or 2.
+    array: A file to take the rows from, such as cAgen exports.
+    cells: Whether that file holds "values" or "indices", where "auto" cannot tell.
+    grid: Evaluate the full grid.
+    runs: Repeat the rows so often, with fresh draws from their sub-domains.
+    space: A space file, or a mapping as it would hold; by default the paper's space.
+    """
+    options, learner = Options.among(locals()), builtin(model)
+    if (strength is not None) + (array is not None) + grid > 1:
+        raise InputError("--t, --array and --grid each choose the rows; give only one")
+    searched = load_space(learner.paper_space if space is None else space)
+    if array is not None:
+        rows = searched.read_array(array, seed, cells)
+        strategy, strength = "array", searched.strength_of(rows)
+    elif grid:
+        rows, strategy, strength = searched.grid(), "grid", len(searched.names)
+    else:
+        strength = min((searched.strength or 2) if strength is None else strength, len(searched.names))
+        rows, strategy = searched.array(strength, seed), f"t={strength}"
+    candidates = searched.candidates(rows, runs, seed)
+
+    study = Study(model, options)
+    study.check_space(searched)
+    candidates = [replace(one, params=study.spell(one.params)) for one in candidates]
+    if array is not None and strength < min(2, len(searched.names)):
+        study.note(f"{array} does not cover every pair of this space's levels.")
+    settings = {"strategy": strategy, "runs": runs, "space": digest([one.params for one in candidates])}
+    with study.open("sweep", settings) as (loop, store):
+        trials = evaluate_all(loop, strategy, candidates)
+        details = describe_trials(trials, estimate_effects(searched, trials))
+        details |= {
+            "strategy": strategy,
+            "strength": strength,
+            "rows": len(rows),
+            "runs": runs,
+            "grid_size": searched.grid_size,
+        }
+        return conclude(study, loop, store, trials, details)

@@ -1,0 +1,37 @@
+"""What a search maximises. An objective goes to each worker once, and is asked there for scores."""
+
+from __future__ import annotations
+
+import hashlib
+
+from ..learners.base import Plan, Tunable
+from ..learners.params import Params, identity
+from .trial import Outcome
+
+
+class Fit:
+    """One candidate on one fold, scored as it grows."""
+
+    def score_at(self, size: int) -> Outcome:
+        """Train on to this fidelity, which is 0 where there is none. A failure is an outcome too."""
+        raise NotImplementedError
+
+    def proxy(self, outcome: Outcome) -> float:
+        """Return a smooth stand-in for the latest score, which may move in jumps."""
+        return outcome.score
+
+
+class Objective:
+    tunable = Tunable()  # What is known of its parameters.
+    fold_count = 1
+    shape = 0, 0  # The rows and columns of the largest training set.
+    can_subsample = False  # Whether a fit on a sample of the rows is worth a first look.
+
+    def plan(self, params: Params) -> tuple[str, Plan]:
+        """Return the name of the fit that serves a candidate, and its plan."""
+        plan = self.tunable.plan(params, self.shape[0])
+        return hashlib.sha256(identity(plan.params).encode()).hexdigest()[:20], plan
+
+    def start(self, params: Params, fold: int, subsample: bool = False) -> Fit:
+        """Begin the fit of a plan's `params`."""
+        raise NotImplementedError

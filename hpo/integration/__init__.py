@@ -1,0 +1,1 @@
+"""Covering arrays behind the interfaces of scikit-learn and Optuna."""

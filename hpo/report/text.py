@@ -1,0 +1,152 @@
+"""A run's summary as text for a terminal."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..runs.summary import Summary
+
+Facts = Mapping[str, Any]  # A part of a summary.
+
+_MAX_MATRIX_CLASSES = 12
+_SHOWN_INTERACTIONS = 3
+
+
+def render(summary: Summary) -> str:
+    parts = (header_lines, _settings, _scores, binary_lines, _confusion, _effects)
+    blocks = ["\n".join(part(summary)) for part in parts]
+    return "\n\n".join([*filter(None, blocks), f"Model and trials: {summary['folder']}"])
+
+
+def number(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.4f}" if abs(value) < 1000 else f"{value:,.0f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+
+
+def setting(value: Any) -> str:
+    return "None" if value is None else json.dumps(value)
+
+
+def one_line(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={setting(value)}" for name, value in params.items())
+
+
+def aligned(rows: Sequence[Sequence[str]], right_from: int = 99) -> Iterator[str]:
+    """Yield rows as indented lines with their columns lined up."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            cell.rjust(width) if column >= right_from else cell.ljust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        yield f"  {'  '.join(cells)}".rstrip()
+
+
+def interval_text(interval: Sequence[float] | None) -> str:
+    return f"95% interval {number(interval[0])} to {number(interval[1])}" if interval else ""
+
+
+def describe_table(summary: Summary) -> str:
+    data = summary["data"]
+    return (
+        f"{summary['model']} on {data['source']}: {data['rows']:,} rows, {len(data['features']):,} features, "
+        f"{data['task']} target {data['target']!r}"
+    )
+
+
+def header_lines(summary: Summary) -> Iterator[str]:
+    yield describe_table(summary)
+    if summary["kind"] == "tune":
+        plan = "The defaults, " if summary.get("defaults", True) else ""
+        plan += f"{summary['rows']:,} array rows, then guided rounds"
+        plan += f" ({summary['stopped']:,} stopped early)"
+    else:
+        plan = f"{summary['rows']:,} rows at strength {summary['strength']} (full grid: {summary['grid_size']:,})"
+        plan += f", {summary['runs']} runs" if summary["runs"] > 1 else ""
+    yield f"{plan}; {summary['evaluations']:,} evaluations in {summary['search_seconds']:.1f} s"
+    if summary["failed"]:
+        yield f"{summary['failed']:,} trial(s) failed; the first: {summary['first_failure']}"
+
+
+def _settings(summary: Summary) -> Iterator[str]:
+    yield "Best settings"
+    rows = [(name, setting(value)) for name, value in summary["best_params"].items()]
+    yield from aligned(rows or [("the library's defaults", "")])
+
+
+def _scores(summary: Summary) -> Iterator[str]:
+    data, paper = summary["data"], summary["protocol"] == "paper"
+    test, untuned = summary["test_score"], summary["untuned_test_score"]
+    yield f"Scores ({summary['metric']})" + (
+        ": optimistic, as the test split chose the winner" if paper else ""
+    )
+    folds = f" in {data['folds']} folds" if data["folds"] > 1 else ""
+    rows = [
+        ("validation", number(summary["validation_score"]), f"{data['validation_rows']:,} rows{folds}"),
+        (
+            "test",
+            number(test),
+            f"{data['test_rows']:,} rows; {interval_text(summary['test_interval'])}".rstrip("; "),
+        ),
+        ("untuned, test", number(untuned), ""),
+    ]
+    if None not in (test, untuned):
+        rows.append(("gain", number(test - untuned), interval_text(summary["gain_interval"])))
+    yield from aligned(rows[paper:])
+
+
+def binary_lines(summary: Summary) -> Iterator[str]:
+    if not (binary := summary.get("binary")):
+        return
+    yield f"On the test split, with {binary['positive_class']!r} as the positive class"
+    names = {"precision": "precision", "recall": "recall", "f1": "F1", "roc_auc": "ROC AUC"}
+    yield "  " + ", ".join(f"{label} {number(binary[key])}" for key, label in names.items())
+    for point in binary["detection"]:
+        rate, negatives = point["target_false_positive_rate"], point["validation_negatives"]
+        doubt = (
+            f" ({negatives:,} validation negatives are too few for this rate)" if rate * negatives < 1 else ""
+        )
+        yield (
+            f"  threshold for {rate:.1%} false positives: detects {number(point['detection_rate'])} "
+            f"({point['detected']:,} of {point['positives']:,}), "
+            f"flags {point['false_positives']:,} of {point['negatives']:,} negatives{doubt}"
+        )
+
+
+def _confusion(summary: Summary) -> Iterator[str]:
+    classes = [str(label) for label in summary["data"]["classes"]]
+    if 0 < len(classes) <= _MAX_MATRIX_CLASSES:
+        yield "Confusion matrix (rows: true, columns: predicted)"
+        rows = [
+            [label, *(f"{n:,}" for n in row)]
+            for label, row in zip(classes, summary["confusion_matrix"], strict=True)
+        ]
+        yield from aligned([["", *classes], *rows], right_from=1)
+
+
+def effect_rows(summary: Summary, most_pairs: int | None) -> list[tuple[str, ...]]:
+    def row(name: str, found: Mapping[str, Any], remark: str) -> tuple[str, ...]:
+        low, high = found["interval"]
+        return (
+            name,
+            number(found["size"]),
+            f"{number(low)} to {number(high)}",
+            remark if low > 0 else "unclear",
+        )
+
+    rows = [row(one["parameter"], one, f"best: {one['best']}") for one in summary["effects"]]
+    pairs = summary["interactions"][:most_pairs]
+    return rows + [row(" x ".join(one["parameters"]), one, "they interact") for one in pairs]
+
+
+def _effects(summary: Summary) -> Iterator[str]:
+    if summary["effects"]:
+        yield "Effects on the validation score (best level less worst, with 95% interval)"
+        yield from aligned(effect_rows(summary, _SHOWN_INTERACTIONS))

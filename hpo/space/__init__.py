@@ -1,0 +1,1 @@
+"""Search spaces: parameters, their levels and constraints, and the arrays over them."""
