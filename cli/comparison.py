@@ -7,8 +7,9 @@ from typer import Option
 
 import hpo
 from hpo.report.comparison_text import render
+from hpo.runs.summary import Summary
 
-from .tuner_options import Cells, Model, Runs, Space, Summary, run_command
+from .tuner_options import Cells, Model, Runs, Space, run_command
 
 
 @run_command(render)

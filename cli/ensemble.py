@@ -7,8 +7,9 @@ from typer import Option
 
 import hpo
 from hpo.report.ensemble_text import render
+from hpo.runs.summary import Summary
 
-from .tuner_options import Summary, run_command
+from .tuner_options import run_command
 
 
 @run_command(render, without=("metric", "cv", "protocol"))

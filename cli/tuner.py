@@ -8,11 +8,12 @@ from typer import Argument, Option
 
 import hpo
 from hpo.report.text import render
+from hpo.runs.summary import Summary
 
 from .comparison import compare
 from .ensemble import ensemble
 from .shell import new_app, note, run
-from .tuner_options import Cells, Decimal, Encoding, Model, RunFolder, Runs, Space, Summary, run_command
+from .tuner_options import Cells, Decimal, Encoding, Model, RunFolder, Runs, Space, run_command
 
 app = new_app("Tune scikit-learn, LightGBM and XGBoost models with covering arrays.")
 

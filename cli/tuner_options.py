@@ -5,15 +5,18 @@ import inspect
 import json
 import os
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from hpo.learners import LEARNERS
+from hpo.runs.summary import Summary
+
 from .shell import INTERRUPTED, note, status
 
-Model = Annotated[str, Argument(metavar="MODEL", help="rf, dt, lgbm or xgb.", show_default=False)]
+Model = Annotated[str, Argument(metavar="MODEL", help=f"One of {', '.join(LEARNERS)}.", show_default=False)]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="The folder of a run.", show_default=False)]
 Space = Annotated[Path | None, Option(metavar="FILE", help="A space file, in place of the built-in space.")]
 Cells = Annotated[str, Option(metavar="KIND", help="What an array file holds: auto, values or indices.")]
@@ -56,7 +59,7 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Da
 Out = Annotated[Path | None, Option(metavar="RUN", help="The run's folder. [default: under runs/]")]
 AsJson = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
 
-# By their names in hpo.study.Options, each with its default.
+# By their names in hpo.api.options.Options, each with its default.
 COMMON: dict[str, tuple[Any, Any]] = {
     "data": (Data, None),
     "target": (Target, None),
@@ -77,8 +80,6 @@ COMMON: dict[str, tuple[Any, Any]] = {
     "scheduler": (Scheduler, None),
     "out": (Out, None),
 }
-
-Summary = Mapping[str, Any]
 
 
 def run_command(

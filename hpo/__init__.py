@@ -1,7 +1,8 @@
 """Hyper-parameter tuning with covering arrays."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from cagen_py.support.lazy import lazy_getattr
 
 if TYPE_CHECKING:
     from .api.comparison.comparing import compare as compare
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from .report.page import write_report as write_report
     from .runs.store import read_run as read_run
 
-# Imported on first use, so that `--help` does not wait for scikit-learn.
 _MODULES = {
     "CoveringArraySampler": "integration.optuna_sampler",
     "CoveringArraySearchCV": "integration.search_cv",
@@ -29,8 +29,4 @@ _MODULES = {
 
 if not TYPE_CHECKING:
     __all__ = sorted(_MODULES.keys() - {"CoveringArraySampler"})  # It needs the `optuna` extra.
-
-    def __getattr__(name: str) -> Any:
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+    __getattr__ = lazy_getattr(__name__, _MODULES)

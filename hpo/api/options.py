@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
 from cagen_py import InputError
+from cagen_py.support.errors import option
 
 from ..data.sources import Data
 from ..data.table import Table, load_table
@@ -71,7 +72,7 @@ class Options:
 
     def __post_init__(self) -> None:
         if not is_count(self.seed, 0) or self.seed >= 2**31:
-            raise InputError(f"--seed must be from 0 to {2**31 - 1}, not {self.seed}")
+            raise InputError(f"{option('seed')} must be from 0 to {2**31 - 1}, not {self.seed}")
         if self.metric is not None:
             check_name(self.metric)
         core_budget(self.jobs)
@@ -110,4 +111,4 @@ def with_shared_options(function: F) -> F:
 
 def check_count(name: str, value: object) -> None:
     if value is not None and not is_count(value):
-        raise InputError(f"--{name} must be a whole number of at least 1, not {value}")
+        raise InputError(f"{option(name)} must be a whole number of at least 1, not {value}")

@@ -5,16 +5,18 @@ from __future__ import annotations
 from dataclasses import replace
 
 from cagen_py import InputError
+from cagen_py.support.errors import option
 
 from ..analysis.effects import estimate_effects
 from ..data.sources import Data
 from ..learners import builtin
-from ..runs.summary import Summary, describe_trials
+from ..runs.summary import Summary
 from ..samplers.array import evaluate_all
 from ..space.readers import SpaceSource, load_space
 from .folder import digest
 from .options import File, Listener, Names, Options, Types, with_shared_options
 from .refit import conclude
+from .searches import describe_trials
 from .study import Study
 
 
@@ -61,7 +63,9 @@ def sweep(
     """
     options, learner = Options.among(locals()), builtin(model)
     if (strength is not None) + (array is not None) + grid > 1:
-        raise InputError("--t, --array and --grid each choose the rows; give only one")
+        raise InputError(
+            f"{option('strength')}, {option('array')} and {option('grid')} each choose the rows; give only one"
+        )
     searched = load_space(learner.paper_space if space is None else space)
     if array is not None:
         rows = searched.read_array(array, seed, cells)

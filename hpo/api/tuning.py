@@ -19,9 +19,9 @@ from ..samplers.guided import SEARCH_LEVELS, GuidedSampler
 from ..space.readers import SpaceSource, load_space
 from ..space.space import Space
 from .folder import space_digest
-from .guided import check_limits, describe_search, search_notes
 from .options import File, Listener, Names, Options, Types, with_shared_options
 from .refit import conclude
+from .searches import check_limits, describe_search, search_notes
 from .study import Study
 
 BUDGET = 60

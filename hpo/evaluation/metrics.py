@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from cagen_py import InputError, suggestion
+from cagen_py.support.errors import option
 
 from ..data.target import Scale
 from ..learners.fold_data import FoldData
@@ -67,7 +68,7 @@ def check_name(name: str) -> None:
     names = get_scorer_names()
     if name not in names:
         hint = suggestion(f"neg_{name}" if f"neg_{name}" in names else name, names)
-        raise InputError(f"--metric: unknown metric {name!r}{hint}")
+        raise InputError(f"{option('metric')}: unknown metric {name!r}{hint}")
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Metric:
         check_name(metric.name)
         if is_regression_metric(metric.name) == bool(classes):
             raise InputError(
-                f"--metric {metric.name} does not suit a {'classification' if classes else 'regression'}"
+                f"{option('metric')} {metric.name} does not suit a {'classification' if classes else 'regression'}"
             )
         sample = np.arange(classes).repeat(2) if classes else np.array([labels.min(), labels.max()])
         try:
@@ -91,7 +92,7 @@ class Metric:
         except (ValueError, TypeError) as error:
             others = [other for other in get_scorer_names() if other.startswith(f"{metric.name}_")]
             hint = f"try {others[0]}" if classes > 2 and others else str(error)
-            raise InputError(f"--metric {metric.name} does not suit this target: {hint}") from None
+            raise InputError(f"{option('metric')} {metric.name} does not suit this target: {hint}") from None
         return metric
 
     def of(self, labels: Labels, output: Output) -> float:

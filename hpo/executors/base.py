@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from cagen_py import InputError
+from cagen_py.support.cores import core_count
 
 Task = Callable[..., Any]
 
@@ -45,9 +46,7 @@ def checkpoint() -> None:
 
 def core_budget(jobs: int | None) -> int:
     """Return how many cores `jobs` allows: None or -1 is all of them, -2 all but one."""
-    from joblib import cpu_count
-
-    cores = int(cpu_count())
+    cores = core_count()
     if jobs == 0:
         raise InputError("the number of jobs cannot be 0; use -1 for every core")
     return cores if jobs is None else min(jobs, cores) if jobs > 0 else max(1, cores + 1 + jobs)

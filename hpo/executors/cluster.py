@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError, Future
 from typing import Any
 
 from cagen_py import InputError
+from cagen_py.support.errors import option
 
 from .base import DIED, Task
 from .pool import Pool
@@ -14,7 +15,7 @@ from .pool import Pool
 try:
     import distributed
 except ImportError:
-    raise InputError("--scheduler needs Dask; install the `dask` extra of cagen-py") from None
+    raise InputError(f"{option('scheduler')} needs Dask; install the `dask` extra of cagen-py") from None
 
 _Client: Any = distributed.Client
 _CONNECT_SECONDS = 10
@@ -41,14 +42,14 @@ class Cluster(Pool):
         try:
             self._client = _Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise InputError(f"--scheduler {address}: cannot connect: {error}") from None
+            raise InputError(f"{option('scheduler')} {address}: cannot connect: {error}") from None
         try:
             self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
             self._client.register_plugin(_Shared(shared), name=self._name)
         except Exception as error:
             self._client.close()
             raise InputError(
-                f"--scheduler {address}: no worker took the data ({error}); "
+                f"{option('scheduler')} {address}: no worker took the data ({error}); "
                 "each needs the same version of cagen-py"
             ) from None
         super().__init__(shared, sum(self._client.nthreads().values()))
@@ -65,7 +66,7 @@ class Cluster(Pool):
             return super().next_done(timeout)
         except (CancelledError, OSError):
             raise InputError(
-                f"--scheduler {self._address}: the connection was lost; run again to resume"
+                f"{option('scheduler')} {self._address}: the connection was lost; run again to resume"
             ) from None
 
     def _result(self, future: Future[Any]) -> Any:

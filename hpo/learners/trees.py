@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import check_array, check_random_state
 
 from cagen_py import InputError
+from cagen_py.support.errors import option
 
 from ..executors.base import checkpoint
 from .base import Builtin, Fidelity, Plan, Priors, Training, ranges
@@ -233,7 +234,7 @@ class Forest(Tree):
         if classes > _MANY_CLASSES and size > _MOST_BYTES:
             raise InputError(
                 f"a forest for {classes:,} classes and {rows:,} rows would take about {size / 1e9:,.0f} GB; "
-                "use dt, fewer classes or, if the target is a quantity, --task regression"
+                f"use dt, fewer classes or, if the target is a quantity, {option('task', 'regression')}"
             )
 
     def start(self, params: Params, data: FoldData, threads: int | None) -> Training:

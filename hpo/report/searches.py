@@ -98,7 +98,7 @@ def _winner(summary: Summary, axis: str) -> list[Block]:
         tested_card(f"test {summary['metric']}", summary),
         Card("untuned, on the same rows", number(untuned)),
     ]
-    if None not in (test, untuned):
+    if test is not None and untuned is not None:
         cards.append(Card("gain", number(test - untuned), interval_text(summary["gain_interval"])))
     if summary["protocol"] == "paper":
         verdict = "These scores are optimistic, as the test split chose the winner."

@@ -97,7 +97,7 @@ def _scores(summary: Summary) -> Iterator[str]:
         ),
         ("untuned, test", number(untuned), ""),
     ]
-    if None not in (test, untuned):
+    if test is not None and untuned is not None:
         rows.append(("gain", number(test - untuned), interval_text(summary["gain_interval"])))
     yield from aligned(rows[paper:])
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from cagen_py import InputError
+from cagen_py.support.errors import option
 
 from ..space.space import MAX_CANDIDATES, Space
 
@@ -21,4 +22,6 @@ def random_rows(space: Space, count: int, rng: np.random.Generator) -> list[tupl
         found |= dict.fromkeys(map(tuple, rows[space.model.allows(rows)].tolist()))
         if len(found) >= count:
             return list(found)[:count]
-    raise InputError("the constraints allow too few rows for random search to find; add --skip random")
+    raise InputError(
+        f"the constraints allow too few rows for random search to find; add {option('skip', 'random')}"
+    )

@@ -5,7 +5,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.naive_bayes import GaussianNB
 
 from cagen_py import InputError
-from hpo import assessment
+from hpo.analysis import assessment
 from hpo.analysis.assessment import detection_rates, intervals
 from hpo.evaluation.metrics import Metric
 

@@ -6,16 +6,18 @@ import os
 from collections.abc import Sequence
 
 from cagen_py import InputError
+from cagen_py.support.errors import option
 from hpo.analysis.effects import estimate_effects
 from hpo.data.sources import Data
 from hpo.learners import builtin
 from hpo.report.text import duration
-from hpo.runs.summary import Summary, describe_trials
+from hpo.runs.summary import Summary
 from hpo.space.readers import SpaceSource, load_space
 from hpo.space.space import MAX_CANDIDATES
 
 from ..options import File, Listener, Names, Options, Types, check_count, with_shared_options
 from ..refit import conclude
+from ..searches import describe_trials
 from ..study import Study
 from ..tuning import default_budget
 from .contest import open_contest
@@ -89,7 +91,7 @@ def compare(
     if (evaluations := runs * sum(one.tried for one in strategies)) > MAX_CANDIDATES:
         raise InputError(
             f"{runs:,} run(s) make {evaluations:,} evaluations, above the limit of {MAX_CANDIDATES:,}; "
-            "use fewer --runs, --sample N or --skip grid"
+            f"use fewer {option('runs')}, {option('sample')} or {option('skip', 'grid')}"
         )
 
     study = Study(model, options)

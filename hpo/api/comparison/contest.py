@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from cagen_py import InputError
+from cagen_py.support.errors import option
 from hpo.analysis.assessment import finite
 from hpo.evaluation.loop import Loop
 from hpo.evaluation.trial import Trial, best_trial
@@ -54,7 +55,7 @@ class Contest:
             fact, rows = f"rows of {strategy.name}", digest(strategy.rows.tolist())
             if self.store.get(fact) not in (None, rows):
                 raise InputError(
-                    f"{self.store.folder}: this run's {strategy.name} had other rows; choose another --out"
+                    f"{self.store.folder}: its {strategy.name} had other rows; give {option('out')} another folder"
                 )
             self.store.put(fact, rows)
 

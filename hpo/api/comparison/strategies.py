@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from cagen_py import InputError, suggestion
+from cagen_py.support.errors import option
 from hpo.learners.params import Params
 from hpo.samplers.random_rows import random_rows
 from hpo.space.space import MAX_CANDIDATES, Candidate, Rows, Space
@@ -50,7 +51,7 @@ def choose_strategies(
 ) -> tuple[list[Strategy], list[str]]:
     """Return the strategies in the order of the table, and notes on them."""
     if unknown := next((name for name in skip if name not in SKIPPABLE), None):
-        raise InputError(f"--skip: unknown strategy {unknown!r}{suggestion(unknown, SKIPPABLE)}")
+        raise InputError(f"{option('skip')}: unknown strategy {unknown!r}{suggestion(unknown, SKIPPABLE)}")
     notes = []
 
     def listed(name: str, kind: str, rows: Rows, strength: int) -> Strategy:
@@ -87,7 +88,7 @@ def choose_strategies(
         notes.append(f"The full grid is left out: its {grid_size:,} rows are over {MAX_CANDIDATES:,}.")
     chosen += [Strategy(f"random {n}", "random", nothing, n, n) for n in sizes if n < grid_size]
     if not chosen and not tunes:
-        raise InputError("no strategy is left to compare; --skip fewer")
+        raise InputError("no strategy is left to compare; skip fewer")
     return chosen + tunes, notes
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cagen_py import InputError, replacing
+from cagen_py.support.errors import option
 from hpo.analysis.assessment import finite, intervals
 from hpo.analysis.measures import scores
 from hpo.data.preparation import Preparation, Rows
@@ -54,10 +55,12 @@ def deal_shards(study: Study, count: int) -> list[Rows]:
     labels = study.table.labels
     if study.classes and np.count_nonzero(np.bincount(labels[rows]) >= count) < 2:
         raise InputError(
-            f"too few training rows to give each of {count} shards two classes; use fewer --shards"
+            f"too few training rows to give each of {count} shards two classes; use fewer {option('shards')}"
         )
     if len(rows) < 2 * count:
-        raise InputError(f"{len(rows)} training rows are too few for {count} shards; use fewer --shards")
+        raise InputError(
+            f"{len(rows)} training rows are too few for {count} shards; use fewer {option('shards')}"
+        )
     rows = rows[np.argsort(labels[rows], kind="stable")]
     return [np.sort(rows[number::count]) for number in range(count)]
 

@@ -19,8 +19,6 @@ from hpo.learners.predictions import Output
 from .baselines import baseline_output
 from .blocks import PreparedRows
 
-_TOO_SMALL = "no tree could be split; use fewer --shards, or settings for small tables (--preset auto)"
-
 
 class Job(NamedTuple):
     learner: str  # "lgbm", "naive_bayes" or "linear".
@@ -49,11 +47,11 @@ def train_member(job: Job, objective: TableObjective) -> Member | Failure:
         return Member(baseline_output(job.learner, data), b"", time.perf_counter() - start)
     training = objective.learner.train(job.params, data, job.threads)
     output, exported = training.model().output(scored_x), training.export()
-    return (
-        Member(output, exported, time.perf_counter() - start)
-        if re.search(rb"\nsplit_feature=\d", exported)
-        else Failure(_TOO_SMALL)
-    )
+    if not re.search(rb"\nsplit_feature=\d", exported):
+        return Failure(
+            "no tree could be split; use fewer shards, or the auto preset, which suits small tables"
+        )
+    return Member(output, exported, time.perf_counter() - start)
 
 
 def importances(

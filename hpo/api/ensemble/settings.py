@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cagen_py import InputError
+from cagen_py.support.errors import option
 from hpo.data.overlap import holds_out_any
 from hpo.learners.params import Params
 from hpo.runs.store import read_fact, read_run
@@ -47,9 +48,13 @@ def winning_run(folder: str | os.PathLike[str]) -> Summary:
     """Return the summary of a finished run that tuned LightGBM."""
     summary = read_run(folder).summary
     if summary is None:
-        raise InputError(f"--params {folder}: this run has not finished; repeat its command to resume it")
+        raise InputError(
+            f"{option('params')} {folder}: this run has not finished; repeat its command to resume it"
+        )
     if summary["model"] != "lgbm":
-        raise InputError(f"--params {folder}: this run tuned {summary['model']}, and the ensemble is of lgbm")
+        raise InputError(
+            f"{option('params')} {folder}: this run tuned {summary['model']}, and the ensemble is of lgbm"
+        )
     return summary
 
 
@@ -63,8 +68,8 @@ def check_unseen(folder: str | os.PathLike[str], theirs: Mapping[str, Any], stud
         has_seen = same_size and any(theirs[key] != ours[key] for key in ("labels_digest", "test_digest"))
     if has_seen:
         versions = [name for name in theirs["identifiers"] if f"{name}[1]" in ours["features"]]
-        advice = "give both commands the same file, --seed, --drop, --keep, --group and --time-column"
+        advice = "give both commands the same file, seed, columns, groups and times"
         raise InputError(
-            f"--params {folder}: that run's settings have seen our test rows; "
-            f"{advice}{''.join(f', with --keep {name}' for name in versions[:1])}"
+            f"{option('params')} {folder}: that run's settings have seen our test rows; "
+            f"{advice}{', with ' + option('keep', versions[:1]) if versions else ''}"
         )

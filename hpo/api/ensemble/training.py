@@ -8,6 +8,7 @@ from dataclasses import replace
 from threadpoolctl import threadpool_limits
 
 from cagen_py import InputError, suggestion
+from cagen_py.support.errors import option
 from hpo.data.preparation import Preparation
 from hpo.data.sources import Data
 from hpo.executors.base import core_budget
@@ -72,14 +73,14 @@ def train_ensemble(
     compare: Also train one model on all rows, naive Bayes and a linear model.
     """
     options = Options.among(locals())
-    _check_choice("--select", select, (*EXPERIMENTS, "all"))
-    _check_choice("--vote", vote, VOTES)
-    _check_choice("--preset", preset or "auto", PRESETS)
+    _check_choice("select", select, (*EXPERIMENTS, "all"))
+    _check_choice("vote", vote, VOTES)
+    _check_choice("preset", preset or "auto", PRESETS)
     if not is_count(shards, 2) or shards > MAX_SHARDS:
-        raise InputError(f"--shards must be from 2 to {MAX_SHARDS:,}, not {shards}")
+        raise InputError(f"{option('shards')} must be from 2 to {MAX_SHARDS:,}, not {shards}")
     check_count("trees", trees)
     if preset and params:
-        raise InputError("give either --preset or --params, not both")
+        raise InputError(f"give either {option('preset')} or {option('params')}, not both")
     winner = winning_run(params) if params else None
     cores = core_budget(jobs)
     # Workers that are threads share one copy of the table. Further cores go to LightGBM's own threads.
@@ -138,6 +139,6 @@ def train_ensemble(
     return summary
 
 
-def _check_choice(option: str, given: str, choices: Sequence[str]) -> None:
+def _check_choice(name: str, given: str, choices: Sequence[str]) -> None:
     if given not in choices:
-        raise InputError(f"{option}: unknown choice {given!r}{suggestion(str(given), choices)}")
+        raise InputError(f"{option(name)}: unknown choice {given!r}{suggestion(str(given), choices)}")

@@ -1,17 +1,19 @@
-"""What `tune` and `optimize` both check and report of a guided search."""
+"""What the kinds of search check and report alike."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from cagen_py import InputError
+from cagen_py.support.errors import option
 
 from ..analysis.effects import estimate_effects
 from ..evaluation.search import Search
-from ..evaluation.trial import Trial
+from ..evaluation.trial import Trial, best_trial
 from ..learners.params import is_number
-from ..runs.summary import Summary, describe_trials
+from ..runs.summary import Summary
 from ..samplers.guided import GuidedSampler
 from ..space.space import Space
 from .options import check_count
@@ -20,12 +22,24 @@ from .options import check_count
 def check_limits(budget: int | None, seconds: float | None) -> None:
     check_count("budget", budget)
     if seconds is not None and not (is_number(seconds) and 0 < seconds < math.inf):
-        raise InputError(f"--time must be a number of seconds above 0, not {seconds}")
+        raise InputError(f"{option('seconds')} must be a number of seconds above 0, not {seconds}")
 
 
 def search_notes(search: Search, sampler: GuidedSampler, trials: Sequence[Trial]) -> list[str]:
     exhausted = ["The search ended early: it found no untried candidate in the space."] * search.is_exhausted
     return sampler.notes(len(trials)) + exhausted
+
+
+def describe_trials(trials: Sequence[Trial], effects: Mapping[str, list[dict[str, Any]]]) -> Summary:
+    failed = [trial for trial in trials if trial.state == "failed"]
+    return {
+        "best_params": best_trial(trials).params,
+        "evaluations": len(trials),
+        "failed": len(failed),
+        "first_failure": failed[0].error if failed else None,
+        "effects": effects["effects"],
+        "interactions": effects["interactions"],
+    }
 
 
 def describe_search(space: Space, trials: Sequence[Trial], strategy: str) -> Summary:
