@@ -207,8 +207,8 @@ def test_regression_is_averaged(options):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"shards": 1}, "--shards must be"),
-        ({"shards": 900}, "use fewer --shards"),
+        ({"shards": 1}, "shards must be"),
+        ({"shards": 900}, "use fewer shards"),
         ({"shards": 20, "preset": "paper", "compare": False}, "no tree could be split"),
         ({"select": "lgb"}, "did you mean 'lgbm'"),
         ({"preset": "paper", "params": "run"}, "not both"),

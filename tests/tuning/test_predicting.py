@@ -116,7 +116,7 @@ def test_a_row_is_read_as_in_training_whatever_its_neighbours():
     assert first("price,weight", "9250,2") == first("price;weight", "9.250;2", decimal=",") == "True"
     assert first("price,weight", "9.250,2") == first("price;weight", "9.250;2", decimal=".") == "False"
     for doubtful in (["price;weight", "9.250;2", "1100;2.5"], ["price\tweight", "9.250\t2"]):
-        with pytest.raises(InputError, match="--decimal"):
+        with pytest.raises(InputError, match="decimal="):
             first(*doubtful)
 
 

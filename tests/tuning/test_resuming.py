@@ -166,7 +166,7 @@ def test_dask_gives_the_same_result_though_a_worker_is_killed(unbroken):
 
 def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
     pytest.importorskip("distributed")
-    from hpo import cluster
+    from hpo.executors import cluster
 
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as silent, pytest.raises(InputError, match="cannot connect"):

@@ -194,8 +194,8 @@ def test_a_time_limit_ends_the_search_and_a_finished_run_is_not_reopened(command
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"budget": 0}, "--budget"),
-        ({"seconds": math.nan}, "--time"),
+        ({"budget": 0}, "budget must be"),
+        ({"seconds": math.nan}, "seconds must be"),
         ({"space": {"num_iterations": [5]}}, "other name"),
         (
             {"space": {"parameters": {"num_leaves": [-2, 1]}, "constraints": ["num_leaves < 2"]}},

@@ -1,0 +1,1 @@
+from ..tuning.conftest import _one_thread_each  # noqa: F401
