@@ -81,7 +81,7 @@ def predict(
     decimal: Decimal = None,
 ) -> None:
     """Score new rows with a run's model, matching columns by name."""
-    from cagen_py import replacing
+    from cagen_py.support.files import replacing
     from hpo.api.prediction import check_output, predict_chunks, write_predictions
 
     chunks = predict_chunks(folder, data, encoding, decimal)

@@ -8,8 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
-from cagen_py import InputError
-from cagen_py.support.errors import option
+from cagen_py.support.errors import InputError, option
 
 from ..data.sources import Data
 from ..data.table import Table, load_table

@@ -12,7 +12,8 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from cagen_py import InputError, check_not_input
+from cagen_py.support.errors import InputError
+from cagen_py.support.files import check_not_input
 
 from ..data.column_types import ColumnType, for_new_file
 from ..data.dates import other_date, seconds

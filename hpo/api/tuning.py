@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from cagen_py import InputError
+from cagen_py.support.errors import InputError
 
 from ..data.sources import Data
 from ..evaluation.loop import Loop

@@ -65,7 +65,7 @@ def _rate_by_shape(found: Iterator[Record], separator: str) -> Iterator[tuple[Me
     fit, header = 0, rows[0]
     for position, (_, row) in enumerate(rows):
         if len(row) == width and filled[position] >= least and (width != 2 or row[1].strip()):
-            fit, header = (width > 1) * (regular + (position == 0)), rows[position]
+            fit, header = (width > 1) * regular, rows[position]
             break
     yield (fit, separator != ","), header  # Commas that fit no better than another sign are within cells.
 

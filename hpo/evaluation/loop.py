@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from cagen_py import InputError
+from cagen_py.support.errors import InputError
 
 from ..executors.base import Executor, Failure, Task, describe
 from .objective import Objective

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from cagen_py import InputError, suggestion
-from cagen_py.support.errors import option
+from cagen_py.support.errors import InputError, option, suggestion
 
 from ..data.target import Scale
 from ..learners.fold_data import FoldData

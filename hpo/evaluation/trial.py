@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
-from cagen_py import InputError
+from cagen_py.support.errors import InputError
 
 State = Literal["complete", "failed", "stopped"]  # A stopped trial fell behind in a race, and cannot win.
 Origin = Literal["default", "array", "guided", "slow"]  # The last is a booster's best guess at a low rate.

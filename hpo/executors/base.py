@@ -11,8 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from cagen_py import InputError
 from cagen_py.support.cores import core_count
+from cagen_py.support.errors import InputError
 
 Task = Callable[..., Any]
 

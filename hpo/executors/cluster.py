@@ -6,8 +6,7 @@ import uuid
 from concurrent.futures import CancelledError, Future
 from typing import Any
 
-from cagen_py import InputError
-from cagen_py.support.errors import option
+from cagen_py.support.errors import InputError, option
 
 from .base import DIED, Task
 from .pool import Pool

@@ -22,7 +22,7 @@ from sklearn.utils import check_random_state, indexable
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from cagen_py import InputError
+from cagen_py.support.errors import InputError
 
 from ..analysis.effects import estimate_effects
 from ..evaluation.loop import Loop

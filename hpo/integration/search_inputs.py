@@ -16,7 +16,7 @@ from sklearn.metrics import check_scoring, get_scorer
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.multiclass import type_of_target
 
-from cagen_py import InputError
+from cagen_py.support.errors import InputError
 
 from ..evaluation.on_folds import PartlyScored
 from ..executors.base import describe

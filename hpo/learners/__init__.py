@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from cagen_py import InputError, suggestion
+from cagen_py.support.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from .base import Builtin

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from sklearn.base import clone, is_classifier
 
-from cagen_py import InputError, suggestion
+from cagen_py.support.errors import InputError, suggestion
 
 from .fold_data import FoldData
 from .params import Params, is_count

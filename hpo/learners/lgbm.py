@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 
-from cagen_py import InputError
+from cagen_py.support.errors import InputError
 
 from ..executors.base import checkpoint, core_budget
 from .base import Builtin, Plan, Priors, Training, ranges

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cagen_py import InputError, suggestion
+from cagen_py.support.errors import InputError, suggestion
 
 from ..learners.params import identity, is_number
 

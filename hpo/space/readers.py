@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 import cagen_py
-from cagen_py import InputError
+from cagen_py.support.errors import InputError
+from cagen_py.support.files import utf8_only
 
 from ..learners.params import identity, is_count
 from .domains import Choice, Distribution, parse_domain
@@ -23,6 +24,7 @@ LEVELS = 4  # Into which a whole range or distribution is cut, unless it says ot
 _NOT_SPACES = {".yaml": "YAML", ".yml": "YAML", ".csv": "CSV"}  # They would be taken for PICT models.
 
 
+@utf8_only()
 def load_space(source: SpaceSource, levels: int = LEVELS) -> Space:
     """Return the space in a file, in a spec such as a JSON file holds, or in just its "parameters"."""
     if isinstance(source, Mapping):

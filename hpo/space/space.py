@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import cagen_py
-from cagen_py import InputError
+from cagen_py.support.errors import InputError
+from cagen_py.support.files import utf8_only
 
 from ..learners.params import Params, identity
 from .domains import Choice, Domain
@@ -170,6 +171,7 @@ class Space:
         )
         return rows[self.model.allows(rows)] if self.constraints else rows
 
+    @utf8_only()
     def read_array(self, path: str | os.PathLike[str], seed: int, cells: str = "auto") -> Rows:
         """Return the rows of an array file, such as cAgen exports, with any free cells filled at random."""
         rows = np.array(cagen_py.read_array(path, self.model, cells=cells, by_position=True, complete=True))

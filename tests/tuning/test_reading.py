@@ -60,6 +60,7 @@ def test_a_clean_file_gives_compact_numbers_and_categories():
         "\n" + text().replace("\n", "\n\n") + "  \n,,,\n",
         "Pets, as weighed\n\n" + text(),
         "Pets,,,\nexported,today,,\n,,,\n" + text(),
+        "Pets, as weighed\n" + text(separator=";", cell=lambda value: value.replace(".", ",")),
         "sep=;\n" + text(separator=";"),
         text().replace("\n", ",\n"),
         under_header("cm,kg,,"),
@@ -74,7 +75,7 @@ def test_a_clean_file_gives_compact_numbers_and_categories():
         ),
         text(separator="\t", cell=lambda value: f"{int(value):,}" if value.isdigit() else value),
     ],
-    ids=range(25),
+    ids=range(26),
 )
 def test_files_as_people_save_them_read_the_same(content):
     assert load(content).fingerprint() == load(text()).fingerprint()

@@ -122,3 +122,9 @@ def test_yaml_is_not_taken_for_a_pict_model():
     Path("space.yaml").write_text("max_depth: [2, 3, 4]\n")
     with pytest.raises(InputError, match="cannot be YAML"):
         load_space("space.yaml")
+
+
+def test_a_space_in_another_encoding_gets_advice_that_can_be_followed(tmp_path):
+    (tmp_path / "space.json").write_text('{"parameters": {"max_depth": [1, 2]}}', encoding="utf-16")
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        load_space(tmp_path / "space.json")

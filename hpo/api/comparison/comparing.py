@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from cagen_py import InputError
-from cagen_py.support.errors import option
+from cagen_py.support.errors import InputError, option
 from hpo.analysis.effects import estimate_effects
 from hpo.data.sources import Data
 from hpo.learners import builtin

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from statistics import fmean
 from typing import Any
 
-from cagen_py import InputError
-from cagen_py.support.errors import option
+from cagen_py.support.errors import InputError, option
 from hpo.analysis.assessment import finite
 from hpo.evaluation.loop import Loop
 from hpo.evaluation.trial import Trial, best_trial

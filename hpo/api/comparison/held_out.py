@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from cagen_py import replacing
+from cagen_py.support.files import replacing
 from hpo.analysis.assessment import finite, intervals
 from hpo.data.splits import Fold
 from hpo.evaluation.loop import Loop

@@ -13,8 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cagen_py import InputError, suggestion
-from cagen_py.support.errors import option
+from cagen_py.support.errors import InputError, option, suggestion
 from hpo.learners.params import Params
 from hpo.samplers.random_rows import random_rows
 from hpo.space.space import MAX_CANDIDATES, Candidate, Rows, Space

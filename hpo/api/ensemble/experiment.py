@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from cagen_py import InputError, replacing
-from cagen_py.support.errors import option
+from cagen_py.support.errors import InputError, option
+from cagen_py.support.files import replacing
 from hpo.analysis.assessment import finite, intervals
 from hpo.analysis.measures import scores
 from hpo.data.preparation import Preparation, Rows

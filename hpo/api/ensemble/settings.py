@@ -7,8 +7,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from cagen_py import InputError
-from cagen_py.support.errors import option
+from cagen_py.support.errors import InputError, option
 from hpo.data.overlap import holds_out_any
 from hpo.learners.params import Params
 from hpo.runs.store import read_fact, read_run

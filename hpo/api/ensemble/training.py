@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
-from cagen_py import InputError, suggestion
-from cagen_py.support.errors import option
+from cagen_py.support.errors import InputError, option, suggestion
 from hpo.data.preparation import Preparation
 from hpo.data.sources import Data
 from hpo.executors.base import core_budget
