@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from scipy.linalg import helmert
 from threadpoolctl import threadpool_limits
 
+from ..evaluation.function import HUGE
 from ..evaluation.intermediate import expected_scores
 from ..evaluation.trial import Trial
 from ..space.space import Space
@@ -30,14 +31,15 @@ _EFFECT_SCALE, _PAIR_SCALE, _NOISE_SCALE = 0.3, 0.1, 0.5
 _SHOWN_PAIRS = 5
 
 
-def estimate_effects(space: Space, trials: Sequence[Trial]) -> dict[str, list[dict[str, Any]]]:
+def estimate_effects(space: Space, trials: Sequence[Trial], sign: int = 1) -> dict[str, list[dict[str, Any]]]:
     """Return "effects" and "interactions", largest first, each with a size and its 95% interval.
 
     An effect is the mean score at a parameter's best level less that at its worst. An interaction is the
     most by which the gap between two levels of one parameter changes between two levels of the other.
+    `sign` is -1 if the scores were negated to make larger better; the levels' own sizes are then negated back.
     """
     levels = {parameter.name: parameter.levels for parameter in space.parameters}
-    scores = expected_scores(trials)[:, 0]
+    scores = expected_scores(trials)[:, 0].clip(-HUGE, HUGE)
     usable = [bool(trial.levels) and np.isfinite(score) for trial, score in zip(trials, scores, strict=True)]
     rows, targets = [trial.levels for trial in itertools.compress(trials, usable)], scores[usable]
     seen, contrasts = {}, {}
@@ -64,7 +66,11 @@ def estimate_effects(space: Space, trials: Sequence[Trial]) -> dict[str, list[di
         effects.append(
             {"parameter": name, "best": shown(name, best), "worst": shown(name, worst)}
             | _size(terms[:, best] - terms[:, worst])
-            | {"levels": [{"level": shown(name, n)} | _size(column) for n, column in enumerate(terms.T)]}
+            | {
+                "levels": [
+                    {"level": shown(name, n)} | _size(sign * column) for n, column in enumerate(terms.T)
+                ]
+            }
         )
     interactions = []
     for (first, second), terms in zip(pairs, draws[len(contrasts) :], strict=False):

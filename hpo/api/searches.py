@@ -6,8 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cagen_py import InputError
-from cagen_py.support.errors import option
+from cagen_py.support.errors import InputError, option
 
 from ..analysis.effects import estimate_effects
 from ..evaluation.search import Search
@@ -42,8 +41,8 @@ def describe_trials(trials: Sequence[Trial], effects: Mapping[str, list[dict[str
     }
 
 
-def describe_search(space: Space, trials: Sequence[Trial], strategy: str) -> Summary:
-    return describe_trials(trials, estimate_effects(space, trials)) | {
+def describe_search(space: Space, trials: Sequence[Trial], strategy: str, sign: int = 1) -> Summary:
+    return describe_trials(trials, estimate_effects(space, trials, sign)) | {
         "strategy": strategy,
         "defaults": any(trial.origin == "default" for trial in trials),
         "rows": sum(trial.origin == "array" for trial in trials),

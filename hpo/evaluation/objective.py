@@ -1,4 +1,4 @@
-"""What a search maximises. An objective goes to each worker once, and is asked there for scores."""
+"""What a search optimises. An objective goes to each worker once, and is asked there for scores."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ class Objective:
     tunable = Tunable()  # What is known of its parameters.
     fold_count = 1
     shape = 0, 0  # The rows and columns of the largest training set.
+    has_costs = True  # Whether settings foretell the cost of a fit.
+    needs_callers_thread = False  # With one job. Only there can Ctrl-C stop code that is not ours.
     can_subsample = False  # Whether a fit on a sample of the rows is worth a first look.
 
     def plan(self, params: Params) -> tuple[str, Plan]:

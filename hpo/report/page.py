@@ -8,11 +8,14 @@ from pathlib import Path
 
 import jinja2
 
-from cagen_py import InputError, replacing
+from cagen_py import InputError
+from cagen_py.support.files import replacing
 
 from ..runs.store import read_run
-from . import ensembles, searches
+from . import ensembles, functions, searches
 from .text import describe_table
+
+_FACTS = ("library", "metric", "protocol", "direction", "seed")
 
 
 def write_report(run: str | os.PathLike[str], output: str | os.PathLike[str] | None = None) -> Path:
@@ -26,16 +29,16 @@ def write_report(run: str | os.PathLike[str], output: str | os.PathLike[str] | N
     if path.suffix.lower() not in (".html", ".htm"):  # Nor can it then overwrite data or a model.
         raise InputError(f"{path}: a report's name must end in .html")
     kind, summary = found.settings["kind"], found.summary
-    sections = (ensembles if kind == "ensemble" else searches).sections(found)
+    sections = {"ensemble": ensembles, "optimize": functions}.get(kind, searches).sections(found)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     page = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8")).render(
-        title=f"hpo {kind}" + f" {found.settings['model']}" * (kind != "ensemble"),
-        subject=describe_table(summary) if summary else "",
+        title=f"hpo {kind}" + ("" if kind in ("ensemble", "optimize") else f" {found.settings['model']}"),
+        subject=describe_table(summary) if summary and "data" in summary else "",
         sections=[(title, blocks) for title, blocks in sections if blocks],
         notes=summary["notes"] if summary else (),
-        facts={name: found.settings[name] for name in ("library", "metric", "protocol", "seed")},
+        facts={name: found.settings[name] for name in _FACTS if name in found.settings},
     )
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")

@@ -22,7 +22,7 @@ from .blocks import (
     settings_table,
     tested_card,
 )
-from .text import effect_rows, header_lines, interval_text, number, one_line, setting
+from .text import Format, effect_rows, header_lines, interval_text, number, one_line, setting
 
 Strategies = Mapping[str, Sequence[Trial]]
 
@@ -53,9 +53,9 @@ def sections(run: Run) -> Iterator[Section]:
         how = "The mean of each strategy's runs, as if it ran by itself and took its rows in random order."
         yield "Best score against time", [plot, Lines([how] * (run.settings["kind"] == "compare"))]
     if summary:
-        yield "Effects and interactions", _effects(summary, axis)
+        yield "Effects and interactions", effect_blocks(summary, axis)
         yield confusion(summary, f"The model with the best {axis} of all")
-    yield "Trials", _trials(strategies, summary is not None)
+    yield "Trials", trial_blocks(strategies, summary is not None)
 
 
 def _strategies(run: Run) -> Strategies:
@@ -125,25 +125,28 @@ def _compared(summary: Summary, axis: str) -> list[Block]:
     ]
 
 
-def _effects(summary: Summary, axis: str) -> list[Block]:
+def effect_blocks(summary: Summary, axis: str, sign: int = 1, shown: Format = number) -> list[Block]:
     if not summary["effects"]:
         return [Lines(["The trials are too few, or their scores too alike, to show any."])]
+    higher, lower = ("best", "worst")[::sign]
     meaning = (
-        f"An effect is the {axis} at a parameter's best level less that at its worst. "
+        f"An effect is the {axis} at a parameter's {higher} level less that at its {lower}. "
         "An interaction (a x b) is the most by which such a gap changes with a second parameter."
     )
     return [
         Picture(
             figures.level_effects(summary["effects"][:_MAX_PLOTTED_EFFECTS], axis), "Each level's effect"
         ),
-        Listing([["parameter", "size", "95% interval", ""], *effect_rows(summary, None)], (0, 3)),
+        Listing([["parameter", "size", "95% interval", ""], *effect_rows(summary, None, shown)], (0, 3)),
         Lines([meaning]),
     ]
 
 
-def _trials(strategies: Strategies, is_finished: bool) -> list[Block]:
+def trial_blocks(
+    strategies: Strategies, is_finished: bool, sign: int = 1, shown: Format = number
+) -> list[Block]:
     def rank(trial: Trial) -> tuple[bool, float]:
-        return trial.state != "complete", -(trial.score or 0)
+        return trial.state != "complete", -sign * (trial.score or 0)
 
     listed: list[Trial] = []
     for place, own in enumerate(
@@ -156,7 +159,7 @@ def _trials(strategies: Strategies, is_finished: bool) -> list[Block]:
     errors = ["error"] * any(trial.error for trial in listed)
     rows = [
         [trial.strategy, str(trial.run), str(trial.number), trial.state]
-        + ["" if trial.score is None else number(trial.score), f"{trial.seconds:.3f}"]
+        + ["" if trial.score is None else shown(trial.score), f"{trial.seconds:.3f}"]
         + [setting(trial.params[name]) if name in trial.params else "" for name in names]
         + [trial.error or "" for _ in errors]
         for trial in sorted(listed, key=rank)

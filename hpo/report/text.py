@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..runs.summary import Summary
 
 Facts = Mapping[str, Any]  # A part of a summary.
+Format = Callable[[float], str]
 
 _MAX_MATRIX_CLASSES = 12
 _SHOWN_INTERACTIONS = 3
@@ -22,6 +23,11 @@ def render(summary: Summary) -> str:
 
 def number(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.4f}" if abs(value) < 1000 else f"{value:,.0f}"
+
+
+def significant(value: float) -> str:
+    """For a number that, unlike a metric, may be of any size."""
+    return f"{value:.6g}"
 
 
 def duration(seconds: float) -> str:
@@ -131,13 +137,13 @@ def _confusion(summary: Summary) -> Iterator[str]:
         yield from aligned([["", *classes], *rows], right_from=1)
 
 
-def effect_rows(summary: Summary, most_pairs: int | None) -> list[tuple[str, ...]]:
+def effect_rows(summary: Summary, most_pairs: int | None, shown: Format = number) -> list[tuple[str, ...]]:
     def row(name: str, found: Mapping[str, Any], remark: str) -> tuple[str, ...]:
         low, high = found["interval"]
         return (
             name,
-            number(found["size"]),
-            f"{number(low)} to {number(high)}",
+            shown(found["size"]),
+            f"{shown(low)} to {shown(high)}",
             remark if low > 0 else "unclear",
         )
 

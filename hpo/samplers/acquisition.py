@@ -14,12 +14,11 @@ from ..evaluation.intermediate import expected_scores
 from ..evaluation.trial import Trial
 from ..learners.params import Params
 from .axes import Axis
-from .gaussian_process import Floats, Surrogate, expected_improvement, fit_scales
+from .gaussian_process import Floats, ScalePriors, Surrogate, expected_improvement, fit_scales
 
 Points = NDArray[np.intp]  # A row of axis indices for each candidate.
 
 _MAX_OBSERVED = 150  # Fitting takes time by the cube of this.
-_REFIT_EVERY = 5  # Trials. The scales change slowly.
 _MAX_LISTED = 100_000  # A grid up to this size is searched to its end.
 _PRIOR_WEIGHT, _TYPICAL_REGRET = 0.7, 3.0  # They put regrets on the scale of the targets.
 _REACH = 0.3  # Of a step from a leader, along an axis from 0 to 1.
@@ -60,6 +59,9 @@ class Evidence(NamedTuple):
 
 
 class Acquisition:
+    scale_priors = ScalePriors()
+    refit_every = 5  # Trials. The scales change slowly.
+
     def __init__(self, axes: Sequence[Axis], seed: int, efforts: Sequence[Floats] = ()) -> None:
         """`efforts` has, for each axis, the logarithm of each value's relative cost."""
         self.axes, self.seed, self._efforts = axes, seed, efforts
@@ -170,11 +172,11 @@ class Acquisition:
 
     def _fit(self, evidence: Evidence) -> Floats:
         """Fit the surrogate's scales to whole rounds only: that is seldom, and a resumed run agrees."""
-        rounds = evidence.only(slice(len(evidence.points) // _REFIT_EVERY * _REFIT_EVERY))
+        rounds = evidence.only(slice(len(evidence.points) // self.refit_every * self.refit_every))
         evidence = rounds if np.isfinite(rounds.scores).any() else evidence
         key = b"".join(part.tobytes() for part in evidence)
         if self._scales is None or self._scales[0] != key:
-            self._scales = key, fit_scales(*self._observations(evidence), self._owners)
+            self._scales = key, fit_scales(*self._observations(evidence), self._owners, self.scale_priors)
         return self._scales[1]
 
     def _random(self, count: int, rng: np.random.Generator) -> Points:

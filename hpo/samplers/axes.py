@@ -14,7 +14,7 @@ from ..learners.params import identity, is_number
 from ..space.domains import Choice, Domain
 from ..space.space import Parameter
 
-_STEPS = 96  # Finer than the noise of a score can tell, and divisible by the usual numbers of levels.
+STEPS = 96  # Finer than the noise of a score can tell, and divisible by the usual numbers of levels.
 _MAX_LISTED = 1000  # A list of up to so many values is taken whole.
 _HARMLESS = 0.5  # A regret that is lost in the noise.
 
@@ -22,12 +22,14 @@ _HARMLESS = 0.5  # A regret that is lost in the noise.
 class Axis:
     """`places` run from 0 to 1 in step with the chance of drawing each value, so a log range is spaced evenly."""
 
-    def __init__(self, parameter: Parameter, regrets: Mapping[float, float] | None = None) -> None:
+    def __init__(
+        self, parameter: Parameter, regrets: Mapping[float, float] | None = None, steps: int = STEPS
+    ) -> None:
         self.name = parameter.name
         values: dict[str, Any] = {}
         levels: dict[str, int] = {}
         weights: dict[str, float] = defaultdict(float)
-        steps = max(8, _STEPS // len(parameter.levels))
+        steps = max(8, steps // len(parameter.levels))
         for number, level in enumerate(parameter.levels):
             few = isinstance(level, Choice) and len(level.values) <= _MAX_LISTED
             drawn = (
@@ -86,7 +88,7 @@ class Axis:
 
     def likeliest(self, level: Domain) -> Domain:
         """Return the part of a level that usually does best."""
-        indices = np.unique([self.locate(value) for value in level.probes(_STEPS // 3)])
+        indices = np.unique([self.locate(value) for value in level.probes(STEPS // 3)])
         regrets = self.regrets[indices]
         return Choice([self.values[index] for index in indices[regrets <= regrets.min() + 2 * _HARMLESS]])
 

@@ -16,7 +16,7 @@ from ..learners.base import Plan
 from ..learners.params import Params, is_number
 from ..space.space import Space
 from .acquisition import Acquisition, Evidence
-from .axes import Axis
+from .axes import STEPS, Axis
 from .learning_rates import LearningRates
 from .opening import opening_array
 from .proposals import Proposals
@@ -33,6 +33,7 @@ _ENOUGH_GUIDED = 12  # The array leaves this many trials of the budget, or a thi
 
 class GuidedSampler(Sampler):
     is_adaptive = True
+    axis_steps, acquisition_type = STEPS, Acquisition
 
     def __init__(
         self,
@@ -50,7 +51,7 @@ class GuidedSampler(Sampler):
         The library's defaults are a candidate if they lie in the space or, with `any_defaults`, even if not.
         """
         priors, fidelity = objective.tunable.priors(objective.shape), objective.tunable.fidelity
-        axes = {one.name: Axis(one, priors.get(one.name)) for one in space.parameters}
+        axes = {one.name: Axis(one, priors.get(one.name), self.axis_steps) for one in space.parameters}
         self._proposals = proposals = Proposals(space, axes, objective, spell)
         self._objective, self._axes, self._rates = objective, axes, None
         self._has_curves = bool(fidelity and fidelity.rate)
@@ -58,8 +59,10 @@ class GuidedSampler(Sampler):
         if rate and rate.ordered and all(value and value > 0 for value in rate.values):
             self._rates = LearningRates(rate, str(proposals.size), proposals.sizes[-1])
         # Where a curve picks the number of trees, no setting foretells the cost.
-        costs = () if self._has_curves and proposals.size else proposals.efforts()
-        self._acquisition = Acquisition(proposals.searched, seed, costs)
+        costs = (
+            () if not objective.has_costs or (self._has_curves and proposals.size) else proposals.efforts()
+        )
+        self._acquisition = self.acquisition_type(proposals.searched, seed, costs)
         self._points: list[Sequence[int]] = []  # Of the trials started so far.
         self._stored: dict[int, Trial] = {}
         self._keys, self._looks = set(taken), set[str]()

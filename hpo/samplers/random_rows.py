@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cagen_py import InputError
-from cagen_py.support.errors import option
+from cagen_py.support.errors import InputError, option
 
 from ..space.space import MAX_CANDIDATES, Space
 

@@ -14,6 +14,7 @@ from hpo.executors.pool import Threads
 from hpo.samplers.array import ArraySampler
 from hpo.samplers.guided import GuidedSampler
 from hpo.samplers.random_rows import random_rows
+from hpo.samplers.refining import RefiningSampler
 from hpo.space.readers import load_space
 
 BUDGET = 24
@@ -29,6 +30,7 @@ SAMPLERS = {
         space.candidates(np.array(random_rows(space, BUDGET, np.random.default_rng(0))), 1, 0)
     ),
     "guided": lambda space: GuidedSampler(space, Hill(), budget=BUDGET, seed=0),
+    "refining": lambda space: RefiningSampler(space, Hill(), seed=0, sign=1, workers=3),
 }
 
 pytestmark = pytest.mark.parametrize("make", SAMPLERS.values(), ids=SAMPLERS)

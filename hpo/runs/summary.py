@@ -1,0 +1,70 @@
+"""What a run's function returns, `--json` prints and the store keeps."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+
+class DataSummary(TypedDict):
+    source: str
+    rows: int
+    features: list[str]
+    identifiers: list[str]
+    target: str
+    task: str  # "binary", "multi-class" or "regression".
+    classes: list[Any]  # Of two, the positive one is the second.
+    folds: int
+    validation_rows: int
+    refit_rows: int
+    test_rows: int
+    labels_digest: str
+    test_digest: str
+
+
+class Summary(TypedDict, total=False):
+    """A dictionary of JSON values. Larger scores are better, and one that is undefined is None."""
+
+    kind: str  # The command, or "estimate".
+    folder: str
+    notes: list[str]
+    best_params: dict[str, Any]
+    evaluations: int
+    fits: int  # Models trained by this call, and not found in the folder.
+    # Of a run on a table.
+    model: str
+    metric: str
+    protocol: str
+    data: DataSummary
+    validation_score: float | None
+    test_score: float | None
+    test_interval: list[float] | None
+    untuned_test_score: float | None
+    gain_interval: list[float] | None
+    confusion_matrix: list[list[int]]
+    binary: dict[str, Any]  # Precision, recall, F1, ROC AUC and detection rates.
+    # Of a search.
+    strategy: str
+    search_seconds: float
+    failed: int
+    first_failure: str | None
+    effects: list[dict[str, Any]]
+    interactions: list[dict[str, Any]]
+    rows: int  # Of its array.
+    strength: int
+    grid_size: int
+    runs: int
+    defaults: bool  # Whether the library's were a candidate.
+    stopped: int
+    # Of a function.
+    direction: str
+    best_value: float  # As the function returned it.
+    # Of a comparison.
+    strategies: list[dict[str, Any]]
+    reference: str
+    workers: int
+    seconds: float  # Estimated to be left.
+    # Of an ensemble.
+    experiments: list[dict[str, Any]]
+    shards: int
+    vote: str
+    single_params: dict[str, Any] | None
