@@ -3,11 +3,6 @@
 from typing import TYPE_CHECKING
 
 from .support.errors import InputError as InputError
-from .support.errors import suggestion as suggestion
-from .support.files import EncodingError as EncodingError
-from .support.files import check_not_input as check_not_input
-from .support.files import read_text as read_text
-from .support.files import replacing as replacing
 from .support.lazy import lazy_getattr
 
 if TYPE_CHECKING:

@@ -48,7 +48,7 @@ class Trial:
     params: dict[str, Any]
     levels: dict[str, int]
     state: State
-    score: float | None  # The first metric's mean over the folds it ran; larger is better.
+    score: float | None  # The first metric's mean over its folds, or a function's own value.
     outcomes: list[Outcome]  # One for each of those folds.
     fit: str  # Trials with the same value were served by the same fits.
     finished: float  # Seconds that the run had been working when the trial ended.

@@ -1,0 +1,1 @@
+"""A run's folder: its store, its summary and its saved model."""
