@@ -144,7 +144,8 @@ def open_store(folder: str | os.PathLike[str], settings: Mapping[str, Any]) -> I
             name for name in given | stored if json.dumps(stored.get(name)) != json.dumps(given.get(name))
         ]:
             raise InputError(
-                f"{folder}: this run was made with other settings ({', '.join(other)}); give {option('out')} another folder"
+                f"{folder}: this run was made with other settings ({', '.join(other)}); "
+                f"give {option('out')} another folder"
             )
         database.execute(f"PRAGMA user_version = {FORMAT}")
         try:
@@ -186,7 +187,7 @@ def read_run(folder: str | os.PathLike[str]) -> Run:
 
 
 def stored_name(name: str, run: int) -> str:
-    """Each run of a comparison is a strategy of its own in the store, so that runs can be added and samples enlarged."""
+    """Each run of a comparison is stored as a strategy, so that runs can be added and samples enlarged."""
     return f"{name}/{run}"
 
 

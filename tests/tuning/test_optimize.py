@@ -167,3 +167,9 @@ def test_a_wrong_argument_is_named_and_leaves_no_folder(wrong):
     with pytest.raises(InputError, match=next(iter(wrong))):
         hpo.optimize(**{"function": bowl, "space": SPACE} | wrong)
     assert not os.listdir()
+
+
+def test_such_a_run_has_no_model_to_predict_with():
+    hpo.optimize(lambda params: params["x"], {"x": [1, 2]}, out="run")
+    with pytest.raises(InputError, match="has no model"):
+        hpo.predict("run", "any.csv")
