@@ -77,23 +77,23 @@ def greedy(case: Case, peer_names: tuple[str, ...] = ()) -> Record:
         return timed(partial(cagen_py.generate, case.load(), case.strength, algorithm="fipog"))
 
     array, seconds = once()
-    assert isinstance(array.model, cagen_py.Model)
+    assert isinstance(model := array.model, cagen_py.Model)
     repeats = 3 if seconds < 0.5 else 1
     seconds = min([seconds, *(once()[1] for _ in range(repeats - 1))])
-    _, verify_seconds = timed(lambda: suites.check(array.model, array, case), repeats)
+    _, verify_seconds = timed(lambda: suites.check(model, array, case), repeats)
     return {
         "rows": len(array),
         "bound": array.lower_bound,
         "seconds": round(seconds, 5),
         "verify_seconds": round(verify_seconds, 5),
         "published": case.published,
-        "peers": {name: peers.measure(name, array.model, case.strength, PEER_LIMIT) for name in peer_names},
+        "peers": {name: peers.measure(name, model, case.strength, PEER_LIMIT) for name in peer_names},
     }
 
 
 def beside_peers(case: Case) -> Record:
     array, seconds = timed(partial(cagen_py.generate, case.load(), case.strength))
-    suites.check(array.model, array, case)
+    suites.check(model, array, case)
     return greedy(case, tuple(peers.PEERS)) | {"auto_rows": len(array), "auto_seconds": round(seconds, 4)}
 
 
