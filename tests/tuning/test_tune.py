@@ -14,7 +14,7 @@ from xgboost import XGBClassifier
 import hpo
 from cagen_py import InputError
 from hpo.learners import LEARNERS, builtin
-from hpo.samplers.gaussian_process import Surrogate, fit_scales
+from hpo.samplers.gaussian_process import ScalePriors, Surrogate, fit_scales
 
 from .conftest import make_frame
 
@@ -214,7 +214,7 @@ def test_the_surrogate_finds_the_parameter_that_matters_and_matches_scikit_learn
 
     points, new = np.split(np.random.default_rng(0).random((40, 2)), [30])
     targets = np.sin(7 * points[:, 0])
-    scales = fit_scales(points, targets, np.zeros(30), np.arange(2))
+    scales = fit_scales(points, targets, np.zeros(30), np.arange(2), ScalePriors())
     *lengths, signal, noise = np.exp(scales)
     assert lengths[1] > 4 * lengths[0]
     reference = GaussianProcessRegressor(signal * Matern(lengths, nu=2.5) + 1, alpha=noise, optimizer=None)
