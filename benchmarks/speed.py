@@ -77,7 +77,8 @@ def greedy(case: Case, peer_names: tuple[str, ...] = ()) -> Record:
         return timed(partial(cagen_py.generate, case.load(), case.strength, algorithm="fipog"))
 
     array, seconds = once()
-    assert isinstance(model := array.model, cagen_py.Model)
+    model = array.model
+    assert isinstance(model, cagen_py.Model)
     repeats = 3 if seconds < 0.5 else 1
     seconds = min([seconds, *(once()[1] for _ in range(repeats - 1))])
     _, verify_seconds = timed(lambda: suites.check(model, array, case), repeats)
