@@ -93,7 +93,7 @@ def greedy(case: Case, peer_names: tuple[str, ...] = ()) -> Record:
 
 
 def beside_peers(case: Case) -> Record:
-    array, seconds = timed(partial(cagen_py.generate, case.load(), case.strength))
+    array, seconds = timed(partial(cagen_py.generate, model := case.load(), case.strength))
     suites.check(model, array, case)
     return greedy(case, tuple(peers.PEERS)) | {"auto_rows": len(array), "auto_seconds": round(seconds, 4)}
 
