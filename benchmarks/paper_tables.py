@@ -22,7 +22,7 @@ import hpo
 from hpo.api.comparison.contest import Contest, open_contest
 from hpo.api.comparison.strategies import Strategy, choose_strategies
 from hpo.api.options import Options
-from hpo.api.refit import refit
+from hpo.api.refit import Job, refit
 from hpo.api.study import Study
 from hpo.api.tuning import BUDGET, default_budget
 from hpo.data.splits import Fold, split_table
@@ -137,7 +137,7 @@ class Comparison:
         """Return the accuracy of one setting on further random splits."""
         splits = [split_table(self.table, cv=None, protocol="paper", seed=1 + n) for n in range(SPLITS)]
         with self.open() as contest:
-            refits = refit(contest.loop, [(params, Fold(one.train, one.test), False) for one in splits])
+            refits = refit(contest.loop, [Job(params, Fold(one.train, one.test)) for one in splits])
         labels = [self.table.labels[one.test] for one in splits]
         scores = [
             contest.study.metric.of(truth, one.output) for truth, one in zip(labels, refits, strict=True)

@@ -1,12 +1,14 @@
 """The `hpo` command."""
 
 import sys
+import time
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import hpo
+from hpo.learners import LEARNERS
 from hpo.report.text import render
 from hpo.runs.summary import Summary
 
@@ -49,22 +51,28 @@ app.command()(ensemble)
 @app.command()
 @run_command(render)
 def tune(
-    model: Model,
+    model: Annotated[
+        str, Argument(metavar="[MODEL]", help=f"auto for a blend, or one of {', '.join(LEARNERS)}.")
+    ] = "auto",
     budget: Annotated[
         int | None,
-        Option(metavar="N", help="Try this many candidates. [default: 60, or fewer for a small grid]"),
+        Option(metavar="N", help="Try this many candidates. [default: by the table and the space]"),
     ] = None,
     seconds: Annotated[
-        float | None, Option("--time", metavar="SECONDS", help="Search for this long.")
+        float | None, Option("--time", metavar="SECONDS", help="Be done within this long, refit included.")
+    ] = None,
+    test: Annotated[
+        str | None, Option(metavar="SHARE|FILE|none", help="The rows to test on. [default: 0.2]")
     ] = None,
     space: Space = None,
     **options: Any,
 ) -> Summary:
-    """Search from a covering array, then in guided rounds.
+    """Search for the best model, test it, and refit it on all rows.
 
     Candidates that fall behind are stopped early. The same command resumes a broken run.
     """
-    return hpo.tune(model, budget=budget, seconds=seconds, space=space, **options)
+    began = time.monotonic()  # Importing the libraries counts too.
+    return hpo.tune(model, budget=budget, seconds=seconds, test=test, space=space, began=began, **options)
 
 
 app.command()(compare)

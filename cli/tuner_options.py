@@ -49,9 +49,10 @@ Decimal = Annotated[
     str | None, Option(metavar="MARK", help="The decimal mark, where 1.250 is in doubt: . or ,")
 ]
 Metric = Annotated[
-    str | None, Option(metavar="NAME", help="A scikit-learn metric. [default: accuracy or r2]")
+    str | None,
+    Option(metavar="NAME", help="A scikit-learn metric. [default: r2, or accuracy; tune: neg_log_loss]"),
 ]
-Cv = Annotated[int | None, Option(metavar="N", help="Validation folds. [default: 1; 3 below 2,000 rows]")]
+Cv = Annotated[int | None, Option(metavar="N", help="Validation folds. [default: by the table's size]")]
 Protocol = Annotated[str, Option(metavar="NAME", help="holdout, or paper (ranks on the test split).")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds the splits, the array and the models.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use. [default: all]")]

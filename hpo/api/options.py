@@ -37,8 +37,8 @@ class Options:
     positive: The positive one of two classes.
     encoding: Of a CSV file; by default UTF-8.
     decimal: A CSV file's decimal mark, where `1.250` is in doubt.
-    metric: One of scikit-learn's scorer names; by default "accuracy" or "r2".
-    cv: The number of validation folds; by default 1, or 3 below 2,000 rows.
+    metric: One of scikit-learn's scorer names; by default "r2", or "accuracy" (for a tune "neg_log_loss").
+    cv: The number of validation folds; by default 1, or 3 below 2,000 rows. A tune takes up to 5.
     protocol: "holdout", or "paper" to rank on the test split as the paper does.
     seed: Seeds the splits, the array, the draws and the models.
     jobs: Cores to use; by default all.

@@ -67,6 +67,8 @@ def predict_chunks(
         raise InputError(
             f"{source.label}: {len(missing)} column(s) that the model needs are missing: {listed}"
         )
+    if not model.is_final:
+        warnings.warn(f"{run} has not finished, so this is its best model so far.", stacklevel=3)
     trained = None if decimal else model.dialect
     types = {name: for_new_file(known, trained, source.dialect) for name, known in model.types.items()}
     shown = [name for name in model.identifiers if source.find(name)]

@@ -10,14 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from ..data.splits import split_table
+from cagen_py.support.errors import InputError, suggestion
+
+from ..data.splits import Splits, split_table
 from ..data.table import Table
 from ..data.target import Scale
 from ..evaluation.loop import Loop
 from ..evaluation.metrics import Metric
-from ..evaluation.on_folds import LearnerOnFolds
-from ..evaluation.table_folds import TableFolds
+from ..evaluation.table_folds import TableFolds, TableObjective, without_coding
 from ..learners import builtin
+from ..learners.base import Builtin
+from ..learners.coding import CODING, CODINGS
+from ..learners.mixed import Mixed
 from ..learners.params import Params
 from ..runs.store import Store
 from ..runs.summary import DataSummary
@@ -25,23 +29,29 @@ from ..space.space import Space
 from .folder import open_run
 from .options import Options
 
+AUTO = "auto"  # The name for all learners together.
+
 
 class Study:
-    def __init__(self, model: str, options: Options, table: Table | None = None) -> None:
-        kind = builtin(model)
+    def __init__(
+        self, model: str, options: Options, table: Table | None = None, splits: Splits | None = None
+    ) -> None:
+        kind = None if model == AUTO else builtin(model)
         self.model, self.options = model, options
         self.notes: list[str] = []
         self.table = table = table or options.load()
-        self.splits = split_table(table, cv=options.cv, protocol=options.protocol, seed=options.seed)
+        self.splits = splits or split_table(
+            table, cv=options.cv, protocol=options.protocol, seed=options.seed
+        )
         self.classes = len(table.target.classes)
         self.scale = scale = Scale() if self.classes else Scale.fit(table.labels[self.splits.train])
         self.metric = replace(Metric.choose(options.metric, self.classes, table.labels), scale=scale)
-        self.learner = kind.untuned(self.classes > 0, options.seed)
+        self.learner: Builtin = (kind or Mixed).untuned(self.classes > 0, options.seed)
         labels, is_paper = scale.apply(table.labels), options.protocol == "paper"
         self.folds = TableFolds(
-            table.features, table.ranked, labels, scale, self.classes, self.splits.folds, is_paper
+            table.features, table.ranked, labels, scale, self.classes, self.splits, is_paper, kind is None
         )
-        self.objective = LearnerOnFolds(self.learner, self.folds, self.metric)
+        self.objective = TableObjective(self.learner, self.folds, self.metric)
         for text in (*table.notes, *self.splits.notes):
             self.note(text)
         if scale != Scale():
@@ -59,7 +69,17 @@ class Study:
             self.options.notify(text)
 
     def spell(self, params: Params) -> Params:
-        return self.learner.spell(params, self.classes)
+        if params.get(CODING, "codes") not in CODINGS:
+            raise InputError(
+                f"there is no coding {params[CODING]!r}{suggestion(str(params[CODING]), CODINGS)}"
+            )
+        coding = {CODING: params[CODING]} if CODING in params else {}
+        return self.learner.spell(without_coding(params), self.classes) | coding
+
+    def category_sizes(self) -> list[int]:
+        return [
+            len(column.cat.categories) for _, column in self.table.features.select_dtypes("category").items()
+        ]
 
     def check_space(self, space: Space) -> None:
         """Refuse a misspelt name, an unusable value or an oversized model before a folder is made."""
@@ -87,6 +107,10 @@ class Study:
         }
         with open_run(self.objective, f"{kind}-{self.model}", settings, options) as opened:
             yield opened
+
+    def splits_digest(self) -> str:
+        parts = [self.splits.test, *(rows for fold in self.splits.folds for rows in fold)]
+        return hashlib.sha256(b"-".join(rows.tobytes() for rows in parts)).hexdigest()
 
     def describe(self) -> DataSummary:
         table, splits = self.table, self.splits

@@ -12,9 +12,9 @@ from ..learners import builtin
 from ..runs.summary import Summary
 from ..samplers.array import evaluate_all
 from ..space.readers import SpaceSource, load_space
+from .conclusion import conclude
 from .folder import digest
 from .options import File, Listener, Names, Options, Types, with_shared_options
-from .refit import conclude
 from .searches import describe_trials
 from .study import Study
 

@@ -1,43 +1,51 @@
-"""`hpo tune`: a covering array, then guided rounds, with every candidate raced."""
+"""`hpo tune`. One learner gets a covering array, then guided rounds, with every candidate raced."""
 
 from __future__ import annotations
 
 import math
+import time
 from dataclasses import replace
 
-from cagen_py.support.errors import InputError
+from cagen_py.support.errors import InputError, option
 
 from ..data.sources import Data
 from ..evaluation.loop import Loop
 from ..evaluation.search import Search
 from ..evaluation.trial import best_trial
-from ..learners import builtin
+from ..learners import LEARNERS, builtin
+from ..learners.coding import CODING, changes_nothing
 from ..pruners import pruner_for
 from ..runs.store import Store
 from ..runs.summary import Summary
 from ..samplers.guided import SEARCH_LEVELS, GuidedSampler
 from ..space.readers import SpaceSource, load_space
-from ..space.space import Space
+from ..space.space import Parameter, Space
+from .blend.blending import tune_blend
+from .conclusion import conclude, fits_of_conclusion
 from .folder import space_digest
 from .options import File, Listener, Names, Options, Types, with_shared_options
-from .refit import conclude
+from .refit import ENDING_SECONDS, refit_seconds
 from .searches import check_limits, describe_search, search_notes
-from .study import Study
+from .study import AUTO, Study
+from .validation import SEARCH_SHARE, TestOption, end_of_run, tuning_study
 
 BUDGET = 60
+_SAFETY = 1.25  # For a refit that takes longer than foreseen.
 _LEAST_BUDGET = 16  # A small grid's pairwise array, and a few guided trials.
 _BUDGET_BY_ROOT = 1.5  # Times the root of a grid's size, which keeps tuning far cheaper than that grid.
 
 
 @with_shared_options
 def tune(
-    model: str,
+    model: str = AUTO,
     data: Data | None = None,
     target: str | None = None,
     *,
     budget: int | None = None,
     seconds: float | None = None,
     space: SpaceSource | None = None,
+    test: TestOption = None,
+    began: float | None = None,
     drop: Names = (),
     keep: Names = (),
     types: Types = (),
@@ -57,33 +65,55 @@ def tune(
     notify: Listener | None = None,
     progress: Listener | None = None,
 ) -> Summary:
-    """Search from a covering array, then in guided rounds, stopping poor candidates early. Refit the winner.
+    """Search for the best model, test it on rows that it has not seen, and then refit it on all rows.
 
-    model: "rf", "dt", "lgbm" or "xgb".
-    budget: Try so many candidates; by default 60, or fewer for a small grid.
-    seconds: Search for so long. With a budget too, the first to run out ends the search.
-    space: A space file, or a mapping as it would hold; by default a wide one.
+    model: "auto" for a blend of several learners, or one of "rf", "dt", "lgbm" and "xgb".
+    budget: Try so many candidates; by default a number that suits the table, or for one learner 60.
+    seconds: Be done within so long, the refit included. With a budget too, the first to run out ends the search.
+    space: For one learner, a space file or a mapping as it would hold; by default a wide one.
+    test: The share of rows to test on (by default a fifth), a file or data frame of them, or "none".
+    began: The `time.monotonic()` from which the seconds count; by default that of this call.
     """
-    options = Options.among(locals())
+    options, began = Options.among(locals()), time.monotonic() if began is None else began
     check_limits(budget, seconds)
+    if model == AUTO:
+        if space is not None or protocol == "paper":
+            given = option("space") if space is not None else option("protocol", "paper")
+            raise InputError(f"{given} needs one learner; name one of {', '.join(LEARNERS)}")
+        return tune_blend(options, test, budget, seconds, began)
     searched = tuning_space(model, space)
     if budget is None and seconds is None:
         budget = BUDGET if space is None else default_budget(load_space(space))
 
-    study = Study(model, options)
+    study, _ = tuning_study(model, options, test, seconds)
+    codings = [one for one in study.learner.codings if one not in changes_nothing(study.category_sizes())]
+    if space is None and len(codings) > 1 and protocol != "paper":
+        searched = searched.with_parameters([Parameter.listed(CODING, codings)])
     check_tunable(study, searched)
-    with study.open("tune", {"budget": budget, "time": seconds, "space": space_digest(searched)}) as (
-        loop,
-        store,
-    ):
+    settings = {"budget": budget, "time": seconds, "space": space_digest(searched)}
+    # Format 1 had no other splits than those that its settings name.
+    settings |= {} if test is None and (cv or protocol == "paper") else {"splits": study.splits_digest()}
+    with study.open("tune", settings) as (loop, store):
+        end = end_of_run(loop, began, seconds)
         sampler = GuidedSampler(
             searched, loop.objective, budget=budget, seed=seed, spell=study.spell, any_defaults=space is None
         )
         search = raced_search(loop, store, "tune", sampler, budget, is_timed=seconds is not None)
-        trials = search.run(0 if store.get("summary") else seconds)
+
+        def kept_back() -> float:
+            """Return the seconds that the best trial so far will need at the end."""
+            if seconds is None or not any(trial.state == "complete" for trial in loop.trials.values()):
+                return 0
+            work = refit_seconds(study, best_trial([*loop.trials.values()]))
+            needed = work * max(1, fits_of_conclusion(study) / loop.workers) * _SAFETY
+            return ENDING_SECONDS + min(needed, (1 - SEARCH_SHARE) * seconds)
+
+        trials = search.run(0 if store.get("summary") else loop.clock() + end - time.monotonic(), kept_back)
         for text in search_notes(search, sampler, trials):
             study.note(text)
-        return conclude(study, loop, store, trials, describe_search(searched, trials, "tune"))
+        details = describe_search(searched, trials, "tune")
+        end = end if space is None else math.inf  # A user's space holds even for a refit that overruns.
+        return conclude(study, loop, store, trials, details, on_all_rows=protocol != "paper", end=end)
 
 
 def raced_search(

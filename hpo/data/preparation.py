@@ -130,13 +130,13 @@ class Preparation:
     def unseen(self, frame: pd.DataFrame, name: str) -> tuple[pd.Index[str], int]:
         """Return a column's words that are none of its categories, and how many cells hold them."""
         column = pd.Categorical(frame[name]).remove_unused_categories()
-        is_new = np.isnan(_codes(self.categories[name], column.categories)[:-1])
+        is_new = np.isnan(codes_of(self.categories[name], column.categories)[:-1])
         return column.categories[is_new], int(is_new[column.codes[column.codes >= 0]].sum())
 
     def _column(self, frame: pd.DataFrame, name: str, rows: Rows | slice) -> Matrix:
         if name in self.categories:
             column = pd.Categorical(frame[name])
-            values = _codes(self.categories[name], column.categories)[column.codes[rows]]
+            values = codes_of(self.categories[name], column.categories)[column.codes[rows]]
         elif knots := self.ranks.get(name):
             numbers = frame[name].to_numpy()[rows].astype(np.float64)
             ranks = np.interp(numbers, knots, np.arange(len(knots)), left=-1, right=len(knots))
@@ -165,7 +165,7 @@ def _match_key(words: pd.Index[str], are_dates: bool) -> pd.Index[Any]:
     return pd.Index(seconds(words)) if are_dates else without_empty_fraction(folded(words))
 
 
-def _codes(known: list[str], words: pd.Index[str]) -> Matrix:
+def codes_of(known: list[str], words: pd.Index[str]) -> Matrix:
     """Return each word's position among the known ones, then one NaN for missing cells to index."""
     index = pd.Index(known, dtype="str")
     codes = index.get_indexer(words)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,10 +22,9 @@ _SMALL_TABLE_FOLDS = 3
 _LARGE_GROUP = 0.05  # Of the rows: a quarter of the test split.
 _MOST_UNBALANCED = 1 / 3  # Of the rows, that keeping twins together may add to large groups.
 _FEW_GROUPS, _MANY_ROWS = 50, 1000  # Dozens of groups, each just short of large, balance no better.
-_MOST_STRATA, _STRATUM_ROWS = (
-    10,
-    50,
-)  # A regression is stratified by quantiles, each with rows for every split.
+_MOST_STRATA, _STRATUM_ROWS = 10, 50  # A regression is stratified by quantiles.
+
+_INNER_FOLDS, _INNER_PERIODS = 5, 20  # With short periods, a row's past is nearly all that came before it.
 
 Groups = NDArray[np.int64]
 
@@ -35,6 +34,18 @@ class Fold(NamedTuple):
     valid: Rows
 
 
+class TestRows(NamedTuple):
+    share: float = TEST_SHARE
+    given: int = 0  # So many rows at the table's end came from a file of test rows, and no share is taken.
+
+
+class InnerFolds(NamedTuple):
+    """A division of training rows, for whatever learns from some of them about the others."""
+
+    part: NDArray[np.intp]  # Each row's. A group has one.
+    first: NDArray[np.intp] | None  # With an order in time, a row may learn only from the parts before this.
+
+
 @dataclass(frozen=True)
 class Splits:
     folds: list[Fold]  # Candidates are ranked on these.
@@ -42,9 +53,28 @@ class Splits:
     test: Rows  # and scored once on these.
     groups: Groups  # For each row; rows of one group are not independent evidence.
     notes: list[str]
+    everything: Rows  # All that are not from a file of test rows.
+    times: NDArray[Any] | None = None
+
+    def inner_folds(self, rows: Rows) -> InnerFolds:
+        groups = pd.factorize(self.groups[rows])[0]
+        if self.times is None:
+            return InnerFolds(
+                (np.random.default_rng(0).permutation(groups.max() + 1) % _INNER_FOLDS)[groups], None
+            )
+        edges = np.sort(self.times[rows])[np.arange(1, _INNER_PERIODS) * len(rows) // _INNER_PERIODS]
+        periods = pd.Series(np.searchsorted(edges, self.times[rows], side="right")).groupby(groups)
+        return InnerFolds(periods.transform("max").to_numpy(), periods.transform("min").to_numpy())
 
 
-def split_table(table: Table, *, cv: int | None = None, protocol: str = "holdout", seed: int = 0) -> Splits:
+def split_table(
+    table: Table,
+    *,
+    cv: int | None = None,
+    protocol: str = "holdout",
+    seed: int = 0,
+    test: TestRows | None = None,
+) -> Splits:
     """Split a table. `cv` is the number of folds; 1 means a single validation split."""
     rows = np.arange(len(table.labels))
     if protocol not in PROTOCOLS:
@@ -52,27 +82,28 @@ def split_table(table: Table, *, cv: int | None = None, protocol: str = "holdout
             f"{option('protocol')}: unknown protocol {protocol!r}{suggestion(protocol, PROTOCOLS)}"
         )
     if protocol == "paper":
-        if cv is not None or table.groups is not None or table.times is not None:
+        if cv is not None or test is not None or table.groups is not None or table.times is not None:
             raise InputError(
                 f"{option('protocol', 'paper')} has one fixed split: "
-                f"it takes no {option('cv')}, {option('group')} or {option('time_column')}"
+                f"it takes no {option('cv')}, {option('test')}, {option('group')} or {option('time_column')}"
             )
         # The split that scikit-learn's train_test_split makes with this seed.
-        test, train = np.split(np.random.RandomState(seed).permutation(rows), [-(-len(rows) // 4)])
+        tested, train = np.split(np.random.RandomState(seed).permutation(rows), [-(-len(rows) // 4)])
         note = (
             "The paper's protocol: a plain 75/25 split, identical rows not grouped, ranked on the test split."
         )
-        splits = Splits([Fold(train, test)], train, test, rows, [note])
+        splits = Splits([Fold(train, tested)], train, tested, rows, [note], rows)
     else:
         cv = (_SMALL_TABLE_FOLDS if len(rows) < SMALL_TABLE else 1) if cv is None else cv
         if not 1 <= cv <= len(rows) // 2:
             raise InputError(f"{option('cv')} must be from 1 to {len(rows) // 2:,} for this table, not {cv}")
         groups, notes = _groups(table)
+        test = test or TestRows()
         if table.times is None:
-            splits = _shuffled(table, groups, cv, np.random.default_rng(seed), notes)
+            splits = _shuffled(table, groups, cv, test, np.random.default_rng(seed), notes)
         else:
-            splits = _chronological(table.times, groups, cv, notes)
-    _check(table, splits)
+            splits = _chronological(table.times, groups, cv, test, notes)
+    _check(table, splits, has_test=test is None or any(test))
     return splits
 
 
@@ -114,7 +145,18 @@ def _share_in_large_groups(groups: Groups) -> float:
     return float(sizes[sizes > max(2, _LARGE_GROUP * len(groups))].sum() / len(groups))
 
 
-def _shuffled(table: Table, groups: Groups, cv: int, rng: np.random.Generator, notes: list[str]) -> Splits:
+def _set_apart(groups: Groups, test: TestRows, notes: list[str]) -> tuple[Rows, Rows]:
+    """Return the training rows, and the given test rows that are not their twins."""
+    train, given = np.split(np.arange(len(groups)), [len(groups) - test.given])
+    unseen = given[~np.isin(groups[given], groups[train])]
+    if len(unseen) < len(given):
+        notes.append(f"{len(given) - len(unseen):,} test rows repeat a training row, and are not scored.")
+    return train, unseen
+
+
+def _shuffled(
+    table: Table, groups: Groups, cv: int, test_rows: TestRows, rng: np.random.Generator, notes: list[str]
+) -> Splits:
     labels = table.labels
     if table.target.classes:
         strata = labels.astype(np.int64)
@@ -130,14 +172,15 @@ def _shuffled(table: Table, groups: Groups, cv: int, rng: np.random.Generator, n
             parts = np.searchsorted(edges, (rng.permutation(count) + 1 - 1e-6) / count)[numbers]
         return parts
 
-    rows = np.arange(len(labels))
-    held_out = divide(rows, [1 - TEST_SHARE]) == 1
-    train, test = rows[~held_out], rows[held_out]
+    train, test = rows, _ = _set_apart(groups, test_rows, notes)
+    if test_rows.share:
+        held_out = divide(rows, [1 - test_rows.share]) == 1
+        train, test = rows[~held_out], rows[held_out]
     if not train.size:
-        return Splits([], train, test, groups, notes)
+        return Splits([], train, test, groups, notes, rows)
     parts = divide(train, [1 - VALIDATION_SHARE] if cv == 1 else [fold / cv for fold in range(1, cv)])
     folds = [Fold(train[parts != part], train[parts == part]) for part in ([1] if cv == 1 else range(cv))]
-    return Splits(folds, train, test, groups, notes)
+    return Splits(folds, train, test, groups, notes, rows)
 
 
 def _places(groups: Groups, strata: Groups, rng: np.random.Generator) -> NDArray[np.float64]:
@@ -161,7 +204,9 @@ def _places(groups: Groups, strata: Groups, rng: np.random.Generator) -> NDArray
     return np.asarray(((middles - (np.cumsum(totals) - totals)[stratum]) / totals[stratum])[numbers])
 
 
-def _chronological(times: NDArray[np.number], groups: Groups, cv: int, notes: list[str]) -> Splits:
+def _chronological(
+    times: NDArray[np.number], groups: Groups, cv: int, test_rows: TestRows, notes: list[str]
+) -> Splits:
     def cut(rows: Rows, start: float, end: float) -> Fold:
         ordered = np.sort(times[rows])
         later = times[rows] >= ordered[int(start * len(rows))]
@@ -171,7 +216,8 @@ def _chronological(times: NDArray[np.number], groups: Groups, cv: int, notes: li
     def without_seen_groups(fold: Fold) -> Fold:
         return Fold(fold.train, fold.valid[~np.isin(groups[fold.valid], groups[fold.train])])
 
-    whole = cut(np.arange(len(times)), 1 - TEST_SHARE, 1)
+    rows, given = _set_apart(groups, test_rows, notes)
+    whole = cut(rows, 1 - test_rows.share, 1) if test_rows.share else Fold(rows, given)
     train, test = without_seen_groups(whole)
     edges = [1 - VALIDATION_SHARE, 1] if cv == 1 else [(fold + 1) / (cv + 1) for fold in range(cv + 1)]
     folds = [
@@ -180,11 +226,11 @@ def _chronological(times: NDArray[np.number], groups: Groups, cv: int, notes: li
     note = "The splits are chronological: every model is scored on rows later than its training rows"
     if unscored := len(whole.valid) - len(test):
         note += f"; {unscored:,} test rows with an earlier twin or group member are not scored"
-    return Splits(folds, train, test, groups, [*notes, f"{note}."])
+    return Splits(folds, train, test, groups, [*notes, f"{note}."], rows, times)
 
 
-def _check(table: Table, splits: Splits) -> None:
-    pairs = [Fold(splits.train, splits.test), *splits.folds]
+def _check(table: Table, splits: Splits, has_test: bool) -> None:
+    pairs = [Fold(splits.train, splits.test if has_test else splits.train), *splits.folds]
     if not all(fold.train.size and fold.valid.size for fold in pairs):
         unit = (
             "distinct times" if table.times is not None else "groups" if table.groups is not None else "rows"

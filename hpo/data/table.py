@@ -16,6 +16,7 @@ from cagen_py.support.errors import InputError, option, suggestion
 
 from .cells import Column, Dialect
 from .column_types import ColumnType, Typed, infer_type, parse_types
+from .hashing import float_bits, mix_in
 from .keys import is_key, may_be_key
 from .preparation import as_float32, float32_merges
 from .reading import read_table
@@ -52,19 +53,16 @@ class Table:
                 codes = column.array.codes
                 return lambda rows: words.take(codes[rows])
             values = column.to_numpy()
-            # Adding zero makes -0.0 into 0.0, and fmin makes every NaN alike.
             if name in self.ranked:
-                return lambda rows: np.fmin(values[rows].astype(np.float64) + 0, np.inf).view(np.uint64)
-            return lambda rows: np.fmin(as_float32(values[rows]) + 0, np.inf).view(np.uint32)
+                return lambda rows: float_bits(values[rows].astype(np.float64))
+            return lambda rows: float_bits(as_float32(values[rows]))
 
         hashers = [hasher(str(name), column) for name, column in self.features.items()]
 
         def mix(start: int) -> None:
             block = hashes[start : start + _HASHED_ROWS]
             for cells in hashers:
-                block += cells(slice(start, start + _HASHED_ROWS))
-                block *= np.uint64(0x9E3779B97F4A7C15)
-                block ^= block >> np.uint64(32)
+                mix_in(block, cells(slice(start, start + _HASHED_ROWS)))
 
         in_pairs(mix, range(0, len(hashes), _HASHED_ROWS))
         return hashes

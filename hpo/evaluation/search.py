@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -45,19 +45,19 @@ class Search:
         self.is_exhausted = False
         sampler.restore(loop.trials_of(strategy))
 
-    def run(self, seconds: float | None = None) -> list[Trial]:
-        """Search, or carry on from the store. Past `seconds`, only a first complete trial is waited for."""
+    def run(self, seconds: float | None = None, kept_back: Callable[[], float] = lambda: 0) -> list[Trial]:
+        """Search, or carry on from the store, for `seconds` less those kept back, and until a trial is complete."""
         # A sampler's linear algebra must leave the cores to the workers.
         with threadpool_limits(1, "blas") if self._sampler.is_adaptive else nullcontext():
-            self._loop.run(self._activity, self._refill, partial(self._seconds_left, seconds))
+            self._loop.run(self._activity, self._refill, partial(self._seconds_left, seconds, kept_back))
         return self._loop.trials_of(self._strategy)
 
     def _activity(self) -> str:
         of_all = "" if self._sampler.is_adaptive else f" of {self._started:,}"
         return f"{self._strategy}: {self._started - len(self._running):,}{of_all} trials"
 
-    def _seconds_left(self, seconds: float | None) -> float:
-        left = math.inf if seconds is None else seconds - self._loop.clock()
+    def _seconds_left(self, seconds: float | None, kept_back: Callable[[], float]) -> float:
+        left = math.inf if seconds is None else seconds - kept_back() - self._loop.clock()
         if left > 0 or any(trial.state == "complete" for trial in self._loop.trials_of(self._strategy)):
             return left
         is_hopeless = self._started > self._sampler.opening_size + _GRACE_TRIALS and not self._promoted

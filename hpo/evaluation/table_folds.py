@@ -1,18 +1,29 @@
-"""A table's folds, each prepared with what its own training rows teach."""
+"""A table's folds, each prepared with what its own training rows teach, and the objective on them."""
 
 from __future__ import annotations
 
+import math
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..data.preparation import Preparation
-from ..data.splits import Fold
+from ..data.splits import Fold, Splits
 from ..data.target import Scale
+from ..learners.base import Fidelity, Training
+from ..learners.coding import CODING, Coding, coded
 from ..learners.fold_data import FoldData
+from ..learners.params import Params
+from ..learners.predictions import Output
 from .metrics import Labels
-from .on_folds import LearnerOnFolds
+from .on_folds import LearnerFit, LearnerOnFolds
+
+ALL_ROWS = -1  # In place of a fold's number: the rows that the saved model learns from.
+_LEAST_STEP, _TIMED_RATIO = 3, 1.5  # Of trees between looks at the clock.
 
 
 @dataclass(frozen=True)
@@ -22,26 +33,103 @@ class TableFolds:
     labels: Labels  # As the learners see them,
     scale: Scale  # which is on this scale.
     classes: int
-    folds: list[Fold]
+    splits: Splits
     standardise: bool
+    predicts_test: bool = False  # Whether the test rows, without their labels, follow each fold's own.
 
     def __len__(self) -> int:
-        return len(self.folds)
+        return len(self.splits.folds)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return max(len(fold.train) for fold in self.folds), self.features.shape[1]
+        return max(len(fold.train) for fold in self.splits.folds), self.features.shape[1]
 
     def load(self, number: int) -> FoldData:
-        return self.prepare(self.folds[number])[1]
+        if number == ALL_ROWS:
+            return self.prepare(Fold(self.splits.everything, self.splits.everything[:1]))
+        fold = self.splits.folds[number]
+        data = self.prepare(
+            Fold(fold.train, np.append(fold.valid, self.splits.test)) if self.predicts_test else fold
+        )
+        data.valid_y[len(fold.valid) :] = 0
+        return data
 
-    def prepare(self, fold: Fold) -> tuple[Preparation, FoldData]:
+    def prepare(self, fold: Fold) -> FoldData:
         preparation = Preparation.fit(self.features, fold.train, ranked=self.ranked, scale=self.standardise)
         train_x, valid_x = (preparation.transform(self.features, rows) for rows in fold)
-        classes = np.arange(self.classes) if self.classes else None
-        return preparation, FoldData(
-            train_x, self.labels[fold.train], valid_x, self.labels[fold.valid], classes
+        counts = {n: len(preparation.categories.get(name, ())) for n, name in enumerate(preparation.columns)}
+        return FoldData(
+            train_x,
+            self.labels[fold.train],
+            valid_x,
+            self.labels[fold.valid],
+            np.arange(self.classes) if self.classes else None,
+            preparation=preparation,
+            categories={}
+            if self.standardise
+            else {column: count for column, count in counts.items() if count},
+            inner=self.splits.inner_folds(fold.train),
         )
 
 
-TableObjective = LearnerOnFolds[TableFolds]
+class Trained(NamedTuple):
+    """All that predicts from a table's features."""
+
+    preparation: Preparation
+    coding: Coding
+    exported: bytes
+
+
+def without_coding(params: Params) -> Params:
+    return {name: value for name, value in params.items() if name != CODING}
+
+
+class TableObjective(LearnerOnFolds[TableFolds]):
+    """Any candidate may name a coding beside its learner's own settings."""
+
+    def start(self, params: Params, fold: int, subsample: bool = False) -> LearnerFit:
+        data = coded(self.fold(fold), params.get(CODING, "codes"))[1]
+        return LearnerFit(
+            self, without_coding(params), fold, data.reuse("sample", data.sample) if subsample else data
+        )
+
+    def begin(self, params: Params, data: FoldData) -> Growth:
+        learner, own = self.learner.choose(without_coding(params))
+        coding, data = coded(data, params.get(CODING, "codes"))
+        plan = learner.plan(own, len(data.train_y))
+        return Growth(
+            learner.start(plan.params, data, self.threads), plan.size, learner.fidelity, data, coding
+        )
+
+
+class Growth(NamedTuple):
+    """A candidate in training."""
+
+    training: Training
+    size: int  # When it is done.
+    fidelity: Fidelity | None
+    data: FoldData
+    coding: Coding
+
+    def steps(self, seconds: float, ratio: float = math.inf) -> Iterator[int]:
+        """Grow until the model is whole or the time is up, and yield sizes at most `ratio` apart."""
+        began, size = time.perf_counter(), 0
+        is_watched = self.fidelity is not None and math.isfinite(min(seconds, ratio))
+        while True:
+            step = max(_LEAST_STEP, size * (min(ratio, _TIMED_RATIO) - 1)) if is_watched else self.size
+            if size:
+                spent = time.perf_counter() - began
+                if spent + spent / size > seconds:
+                    return
+                step = min(step, max(1, (seconds - spent) * size / spent))
+            self.training.grow(size := min(self.size, size + int(step)))
+            yield size
+            if size == self.size:
+                return
+
+    def output(self) -> Output:
+        return np.asarray(self.training.model().output(self.data.valid_x))
+
+    def trained(self) -> Trained:
+        assert self.data.preparation is not None
+        return Trained(self.data.preparation, self.coding, self.training.export())

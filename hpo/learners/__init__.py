@@ -19,10 +19,18 @@ LEARNERS = {
 }
 
 
+# These serve only in blends.
+_MEMBERS = {"et": ("trees", "ExtraTrees", ()), "linear": ("linear", "Linear", ())}
+
+
 def builtin(name: str) -> type[Builtin]:
-    """Return the learner called `name`, importing only its own library."""
     if name not in LEARNERS:
         raise InputError(f"unknown model {name!r}{suggestion(str(name), LEARNERS)}")
-    module, kind, _ = LEARNERS[name]
+    return member(name)
+
+
+def member(name: str) -> type[Builtin]:
+    """Return the learner called `name`, importing only its own library."""
+    module, kind, _ = (_MEMBERS | LEARNERS)[name]
     found: type[Builtin] = getattr(import_module(f"{__name__}.{module}"), kind)
     return found

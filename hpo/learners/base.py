@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from importlib import import_module
 from typing import Any, ClassVar, NamedTuple, Self
@@ -18,6 +19,9 @@ from .predictions import Predictor
 # They are rounded means over random settings on the fifteen tables that the manual lists, and only steer a
 # search's first trials.
 Priors = dict[str, Mapping[float, float]]
+
+_HIGHEST_RATE = 0.4  # Boosting at a higher one is unstable.
+_MOST_TREES = 12_000  # Of a refined booster, for all its classes. Each takes time for every prediction.
 
 
 class Fidelity(NamedTuple):
@@ -102,6 +106,30 @@ class Learner(Tunable):
         known = self.estimator.get_params()
         return {name: value for name in names if (value := self.default(name)) is not None or name in known}
 
+    def choose(self, params: Params) -> tuple[Learner, Params]:
+        """Return the learner that trains a candidate, and the settings that are that learner's own."""
+        return self, params
+
+    def grown(self, params: Params, factor: float) -> tuple[Params, float]:
+        """Return settings for more rows, which bear `factor` times a booster's trees, and their relative cost."""
+        if not (self.fidelity and self.fidelity.rate) or factor == 1:
+            return params, 1
+        name = self.fidelity.name
+        return params | {name: math.ceil(factor * (params.get(name) or self.default(name)))}, factor
+
+    def refined(self, params: Params, factor: float, classes: int) -> tuple[Params, float]:
+        """Return settings for much the same model with about `factor` times the work, and the true factor.
+
+        For a booster that is more trees at as much lower a rate.
+        """
+        if not (self.fidelity and self.fidelity.rate) or factor == 1:
+            return params, 1
+        names = self.fidelity.name, self.fidelity.rate
+        trees, rate = (params.get(name) or self.default(name) for name in names)
+        factor = min(factor, max(1, _MOST_TREES / (trees * (classes if classes > 2 else 1))))
+        lower = min(max(rate, _HIGHEST_RATE), float(f"{rate / factor:.3g}"))
+        return params | {names[0]: math.ceil(trees * factor), names[1]: lower}, factor
+
     def train(self, params: Params, data: FoldData, threads: int | None) -> Training:
         """Fit a candidate in full."""
         plan = self.plan(params, len(data.train_y))
@@ -129,6 +157,8 @@ class Builtin(Learner):
     library: ClassVar[str]
     suffix: ClassVar[str]  # Of its exported model.
     version_parts: ClassVar[int] = 2  # Of the library's version, that must be as late to load that model.
+    cost: ClassVar[float] = 1  # Of a typical fit, against LightGBM's.
+    codings: ClassVar[Sequence[str]] = ("codes", "target")  # That a tune tries, the likeliest last.
     paper_space: ClassVar[Params]  # Table 1 of the paper on covering arrays for tuning malware detectors.
     wide_space: ClassVar[Params]  # Wide enough to hold a good model for most tables.
     shares = True

@@ -8,7 +8,7 @@ from .params import Params
 TREES = "n_estimators"
 BOOSTING = Fidelity(TREES, rate="learning_rate")
 BOOSTING_SPACE: Params = {
-    "n_estimators": {"log_range": [10, 1000]},
+    "n_estimators": {"log_range": [10, 3000]},
     "learning_rate": {"log_uniform": [0.01, 0.3]},
     "subsample": {"uniform": [0.5, 1.0]},
     "colsample_bytree": {"uniform": [0.2, 1.0]},

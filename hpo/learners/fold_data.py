@@ -6,12 +6,14 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 
+from ..data.preparation import Preparation
+from ..data.splits import InnerFolds
 from .params import Params, identity
 
 T = TypeVar("T")
@@ -44,6 +46,13 @@ class FoldData:
     valid_y: Any
     classes: NDArray[Any] | None
     fit_params: Params = field(default_factory=dict)
+    # Only a table's fold has the following.
+    preparation: Preparation | None = None
+    categories: dict[int, int] = field(default_factory=dict)  # By column: how many codes it has.
+    splits_sets: bool = False  # Whether boosters are to split those codes into sets.
+    inner: InnerFolds | None = None
+    _shared: dict[str, Any] = field(default_factory=dict, init=False)
+    _locks: dict[str, threading.Lock] = field(default_factory=dict, init=False)
     _built: threading.local = field(default_factory=threading.local, init=False)
     _latest: threading.local = field(default_factory=threading.local, init=False)
 
@@ -58,6 +67,13 @@ class FoldData:
         if len(built) > min(_MOST_CACHED, 1 + _CACHED_CELLS // max(1, cells)):
             del built[next(iter(built))]
         return built[name][0]
+
+    def shared(self, name: str, build: Callable[[], T]) -> T:
+        """Return what the first thread to ask for this name has built."""
+        with self._locks.setdefault(name, threading.Lock()):
+            if name not in self._shared:
+                self._shared[name] = build()
+        return cast(T, self._shared[name])
 
     def latest_setup(self) -> dict[str, float]:
         """Return the key that this thread last asked `reuse` for, and the seconds that reusing saved."""

@@ -96,7 +96,10 @@ class _Training(Training):
         data, weight = self.data, self.data.fit_params.get("sample_weight")
         if class_weight is not None:
             weight = compute_sample_weight(class_weight, data.train_y) * (1 if weight is None else weight)
-        train = _Dataset(_as_table(data.train_x), data.encoded(data.train_y), weight=weight, params=params)
+        sets: Params = {"categorical_feature": [*data.categories]} if data.splits_sets else {}
+        train = _Dataset(
+            _as_table(data.train_x), data.encoded(data.train_y), weight=weight, params=params, **sets
+        )
         train.construct()
         valid = _Dataset(_as_table(data.valid_x), np.zeros(len(data.valid_y)), reference=train, params=params)
         return train, valid.construct()
@@ -131,7 +134,7 @@ class _Training(Training):
 class LightGBM(Builtin):
     library, suffix = "lightgbm", ".txt"
     version_parts = 1
-    fidelity = BOOSTING
+    fidelity, codings = BOOSTING, ("codes", "native", "target")
     runs_in_threads = True
     paper_space: ClassVar[Params] = {
         "num_leaves": ranges((20, 80, 20), (100, 160, 20)),
@@ -143,6 +146,7 @@ class LightGBM(Builtin):
     wide_space = BOOSTING_SPACE | {
         "num_leaves": {"log_range": [4, 256]},
         "min_child_samples": {"log_range": [2, 128]},
+        "extra_trees": [False, True],
     }
 
     @classmethod

@@ -7,7 +7,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import check_array, check_random_state
 
@@ -199,7 +204,7 @@ def _check_nodes(tree: Any, features: int) -> None:
 
 
 class Forest(Tree):
-    fidelity = Fidelity(_TREES)
+    fidelity, cost = Fidelity(_TREES), 10
     runs_in_threads = False  # Python sets up each tree.
     paper_space = {_TREES: ranges((100, 300, 50), (350, 550, 50), (600, 800, 50))} | Tree.paper_space
     wide_space: ClassVar[Params] = {
@@ -239,3 +244,9 @@ class Forest(Tree):
     def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
         limit = {} if threads is None else {"n_jobs": threads}
         return _ForestTraining(type(self.estimator)(**params | limit), data)
+
+
+class ExtraTrees(Forest):
+    @classmethod
+    def untuned(cls, classifies: bool, seed: int) -> Self:
+        return cls((ExtraTreesClassifier if classifies else ExtraTreesRegressor)(random_state=seed))

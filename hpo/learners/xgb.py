@@ -50,6 +50,9 @@ class _Training(Training):
     def __init__(self, params: Params, data: FoldData) -> None:
         self.data, self.rounds, self.is_dart = data, 0, params["booster"] == "dart"
         self.options = {name: params[name] for name in _FOR_THE_MATRIX[:2]} | {"nthread": params["n_jobs"]}
+        if data.splits_sets:
+            kinds = ["c" if column in data.categories else "q" for column in range(data.train_x.shape[1])]
+            self.options |= {"feature_types": kinds, "enable_categorical": True}
         key = [_is_binned(params), *(params[name] for name in _FOR_THE_MATRIX)]
         if params["tree_method"] == "approx":  # It leaves its first sketch in the matrix, for the next fit.
             self.train, self.valid = self._bin(params)
@@ -96,7 +99,7 @@ class _Training(Training):
 
 class XGBoost(Builtin):
     library, suffix = "xgboost", ".ubj"  # XGBoost 3.0 misreads a model of 3.4 in silence.
-    fidelity = BOOSTING
+    fidelity, codings = BOOSTING, ("codes", "native", "target")
     runs_in_threads = True
     paper_space: ClassVar[Params] = {
         "min_child_weight": [1, 2, 4, 6, 8, 10, 12, 14],

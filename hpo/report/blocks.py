@@ -74,4 +74,4 @@ def confusion(summary: Summary, whose: str) -> Section:
         Matrix(classes, summary.get("confusion_matrix", ())),
         Lines([line.strip() for line in binary_lines(summary)]),
     ]
-    return "Confusion matrix", blocks if classes else []
+    return "Confusion matrix", blocks if "confusion_matrix" in summary else []

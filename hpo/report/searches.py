@@ -22,7 +22,18 @@ from .blocks import (
     settings_table,
     tested_card,
 )
-from .text import Format, effect_rows, header_lines, interval_text, number, one_line, setting
+from .text import (
+    Format,
+    effect_rows,
+    final_lines,
+    header_lines,
+    interval_text,
+    leaderboard_rows,
+    member_rows,
+    number,
+    one_line,
+    setting,
+)
 
 Strategies = Mapping[str, Sequence[Trial]]
 
@@ -112,7 +123,15 @@ def _winner(summary: Summary, axis: str) -> list[Block]:
             "The test rows cannot tell the tuned model from the library's defaults.",
         )
     plan = Lines(list(header_lines(summary))[1:])
-    return [Lines([verdict], True), Cards(cards), plan, settings_table(summary["best_params"])]
+    if "test_accuracy" in summary:
+        cards.append(Card("test accuracy", number(summary["test_accuracy"])))
+    verdicts = [] if untuned is None else [verdict]
+    shown = [card for card in cards if card.value != number(None)]
+    blocks: list[Block] = [Lines(verdicts, True), Cards(shown), plan, Lines([*final_lines(summary)])]
+    if "blend" not in summary:
+        return [*blocks, settings_table(summary["best_params"])]
+    blocks += [Lines(["The blend's members, as refitted:"]), Listing(member_rows(summary), (2, 3, 4))]
+    return [*blocks, Lines(["The leaderboard:"]), Listing(leaderboard_rows(summary), (4, 5, 6))]
 
 
 def _compared(summary: Summary, axis: str) -> list[Block]:

@@ -15,6 +15,34 @@ _MAX_MATRIX_CLASSES = 12
 _SHOWN_INTERACTIONS = 3
 
 
+def _described(params: Facts) -> list[str]:
+    own = {
+        name: value
+        for name, value in params.items()
+        if name not in ("learner", "coding") and value is not False
+    }
+    return [params["learner"], params.get("coding", "codes"), one_line(own)]
+
+
+def leaderboard_rows(summary: Summary) -> list[list[str]]:
+    return [["trial", "validation", "seconds", "weight", "learner", "coding", "settings"]] + [
+        [
+            str(row["trial"]),
+            number(row["score"]),
+            f"{row['seconds']:.1f}",
+            f"{row['weight']:.2f}" if row["weight"] else "",
+            *_described(row["params"]),
+        ]
+        for row in summary["leaderboard"]
+    ]
+
+
+def member_rows(summary: Summary) -> list[list[str]]:
+    return [["trial", "weight", "learner", "coding", "settings"]] + [
+        [str(row["trial"]), f"{row['weight']:.2f}", *_described(row["params"])] for row in summary["blend"]
+    ]
+
+
 def render(summary: Summary) -> str:
     parts = (header_lines, _settings, _scores, binary_lines, _confusion, _effects)
     blocks = ["\n".join(part(summary)) for part in parts]
@@ -71,7 +99,7 @@ def header_lines(summary: Summary) -> Iterator[str]:
     yield describe_table(summary)
     if summary["kind"] == "tune":
         plan = "The defaults, " if summary.get("defaults", True) else ""
-        plan += f"{summary['rows']:,} array rows, then guided rounds"
+        plan += f"{summary['rows']:,} array rows" + ", then guided rounds" * ("blend" not in summary)
         plan += f" ({summary['stopped']:,} stopped early)"
     else:
         plan = f"{summary['rows']:,} rows at strength {summary['strength']} (full grid: {summary['grid_size']:,})"
@@ -82,8 +110,13 @@ def header_lines(summary: Summary) -> Iterator[str]:
 
 
 def _settings(summary: Summary) -> Iterator[str]:
+    if "blend" in summary:
+        yield from ("Leaderboard", *aligned(leaderboard_rows(summary)), "")
+        yield from ("The blend's members, as refitted", *aligned(member_rows(summary)))
+        return
     yield "Best settings"
     rows = [(name, setting(value)) for name, value in summary["best_params"].items()]
+    rows += [("(coding of categories)", summary["coding"])] if "coding" in summary else []
     yield from aligned(rows or [("the library's defaults", "")])
 
 
@@ -105,7 +138,20 @@ def _scores(summary: Summary) -> Iterator[str]:
     ]
     if test is not None and untuned is not None:
         rows.append(("gain", number(test - untuned), interval_text(summary["gain_interval"])))
-    yield from aligned(rows[paper:])
+    if "test_accuracy" in summary:
+        rows.append(("test accuracy", number(summary["test_accuracy"]), ""))
+    rows = [row for row in rows if row[0] != "untuned, test" or untuned is not None]
+    yield from aligned(rows[paper:] if data["test_rows"] else rows[:1])
+    yield from final_lines(summary)
+
+
+def final_lines(summary: Summary) -> Iterator[str]:
+    if rows := summary.get("final_rows"):
+        if not summary["data"]["test_rows"]:
+            yield "No rows were tested. The validation score chose the model, and so is optimistic."
+        elif "blend" in summary:
+            yield "The test scores are those of the members' models from the search. Untuned is LightGBM."
+        yield f"After that, the saved model learned from all {rows:,} rows."
 
 
 def binary_lines(summary: Summary) -> Iterator[str]:
@@ -128,7 +174,7 @@ def binary_lines(summary: Summary) -> Iterator[str]:
 
 def _confusion(summary: Summary) -> Iterator[str]:
     classes = [str(label) for label in summary["data"]["classes"]]
-    if 0 < len(classes) <= _MAX_MATRIX_CLASSES:
+    if "confusion_matrix" in summary and len(classes) <= _MAX_MATRIX_CLASSES:
         yield "Confusion matrix (rows: true, columns: predicted)"
         rows = [
             [label, *(f"{n:,}" for n in row)]

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,13 +18,16 @@ import pandas as pd
 from cagen_py.support.errors import InputError
 from cagen_py.support.files import replacing
 
+from ..analysis.blend import mix
 from ..data.cells import Dialect
 from ..data.column_types import ColumnType
 from ..data.preparation import Preparation
 from ..data.table import Table
 from ..data.target import Scale, Target
-from ..learners import builtin
+from ..evaluation.table_folds import Trained
+from ..learners import member
 from ..learners.base import Builtin
+from ..learners.coding import CODING, Coding
 from ..learners.params import Params
 from ..learners.predictions import Predictor
 from .store import STORE, read_fact, read_run
@@ -46,16 +49,22 @@ class SavedModel:
     types: dict[str, ColumnType]  # Of the columns that the features are made from.
     preparation: Preparation
     identifiers: list[str]  # Not features, but worth repeating beside predictions.
-    predictors: list[Predictor]  # Only an ensemble has more than one,
-    vote: str | None  # and a vote.
+    members: list[tuple[str | None, Predictor]]  # Each with the name of its coding.
+    codings: dict[str | None, Coding]
+    weights: list[float]
+    power: float | None  # A blend has one,
+    vote: str | None  # and an ensemble this.
+    is_final: bool
 
     def predictions(self, features: pd.DataFrame) -> dict[str, Any]:
-        matrix = self.preparation.transform(features)
-        if self.vote is None:
-            output, joined = self.predictors[0](matrix), None
-        else:
-            matrix = np.ascontiguousarray(matrix)
-            output = (joined := tally(member(matrix) for member in self.predictors)).mean
+        plain = self.preparation.transform(features)
+        plain = np.ascontiguousarray(plain) if self.vote else plain
+        matrices = {name: coding.apply(plain) for name, coding in self.codings.items()}
+        outputs = (predict(matrices[coding]) for coding, predict in self.members)
+        joined = tally(outputs) if self.vote else None
+        output = (
+            joined.mean if joined else mix(outputs, self.weights, self.power) if self.power else next(outputs)
+        )
         if not (classes := self.target.classes):
             return {"prediction": self.scale.undo(output)}
         chosen = (joined.decision(str(self.vote)) if joined else output).argmax(axis=1)
@@ -66,33 +75,81 @@ class SavedModel:
         return columns
 
 
-def save_model(folder: Path, learner: str, exported: bytes, **described: Any) -> None:
-    name = f"model{builtin(learner).suffix}"
-    with replacing(folder / name) as scratch:
-        scratch.write_bytes(exported)
-    save_manifest(folder, learner, {name: hashlib.sha256(exported).hexdigest()}, **described)
+@dataclass(frozen=True)
+class Member:
+    learner: str
+    params: Params
+    model: Trained
+    weight: float = 1.0
+
+
+def save_model(
+    folder: Path,
+    members: Sequence[Member],
+    table: Table,
+    scale: Scale,
+    power: float | None = None,
+    is_final: bool = True,
+) -> None:
+    """Save one model, or a blend with its `power`. Whatever was there stays whole until this is."""
+    files, listed = dict[str, str](), []
+
+    def write(stem: str, suffix: str, content: bytes) -> str:
+        sha256 = hashlib.sha256(content).hexdigest()
+        name = f"{stem}{suffix}" if is_final else f"early-{sha256[:8]}{suffix}"
+        if name not in files:
+            with replacing(folder / name) as scratch:
+                scratch.write_bytes(content)
+        files[name] = sha256
+        return name
+
+    for number, one in enumerate(members, 1):
+        file = write(f"member-{number}" if power else "model", member(one.learner).suffix, one.model.exported)
+        coding = one.model.coding
+        coding_file = (
+            write(f"coding-{one.params[CODING]}", ".npz", coding.export())
+            if coding.sources or coding.pairs
+            else None
+        )
+        listed.append(
+            {
+                "learner": one.learner,
+                "file": file,
+                "coding": coding_file,
+                "weight": one.weight,
+                "params": one.params,
+            }
+        )
+    save_manifest(
+        folder, files, listed, table, scale, members[0].model.preparation, power=power, is_final=is_final
+    )
+    for stale in folder.glob("early-*"):
+        if stale.name not in files:
+            stale.unlink()
 
 
 def save_manifest(
     folder: Path,
-    learner: str,
     files: dict[str, str],
-    *,
-    params: Params,
+    members: Sequence[Mapping[str, Any]],
     table: Table,
     scale: Scale,
     preparation: Preparation,
+    *,
+    power: float | None = None,
     vote: str | None = None,
+    is_final: bool = True,
 ) -> None:
     """Describe the model in `files`, which maps their names to their SHA-256."""
     used = set(preparation.columns)
     manifest = {
         "format": FORMAT,
-        "learner": learner,
-        "library": builtin(learner).library_version(),
+        "is_final": is_final,
+        "libraries": {one["learner"]: member(one["learner"]).library_version() for one in members},
         "files": files,
+        "members": members,
+        "power": power,
         "vote": vote,
-        "params": params,
         "target": asdict(table.target),
         "scale": asdict(scale),
         "identifiers": table.identifiers,
@@ -104,6 +161,12 @@ def save_manifest(
     }
     with replacing(folder / MANIFEST) as scratch:
         scratch.write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+
+
+def equal_members(learner: str, files: Iterable[str], params: Params) -> list[dict[str, Any]]:
+    return [
+        {"learner": learner, "file": file, "coding": None, "weight": 1.0, "params": params} for file in files
+    ]
 
 
 @contextmanager
@@ -138,11 +201,14 @@ def _from_format_1(manifest: dict[str, Any], run: Path) -> dict[str, Any]:
         version = ColumnType("version", version=parts)
         if [types.pop(part) for part in version.feature_names(name) if part in types]:
             types[name] = asdict(version)
-    library = None
+    libraries = {}
     with suppress(InputError):
-        library = read_run(run).settings["library"]
+        libraries[manifest["learner"]] = read_run(run).settings["library"]
     return manifest | {
-        "library": library,
+        "is_final": True,
+        "libraries": libraries,
+        "members": equal_members(manifest["learner"], manifest["files"], manifest["params"]),
+        "power": None,
         "vote": ensemble.get("vote"),
         "scale": {},
         "dialect": None,
@@ -160,8 +226,9 @@ def has_model(run: Path) -> bool:
     """Whether a run's model is there and undamaged."""
     try:
         with _manifest(run) as manifest:
-            _described(manifest)
-            return all(_checked(run / name, sha256) for name, sha256 in manifest["files"].items())
+            return _described(manifest).is_final and all(
+                _checked(run / name, sha256) for name, sha256 in manifest["files"].items()
+            )
     except _LaterFormatError:
         raise
     except InputError:
@@ -170,12 +237,19 @@ def has_model(run: Path) -> bool:
 
 def load_model(run: str | os.PathLike[str]) -> SavedModel:
     with _manifest(run) as manifest:
-        model, learner = _described(manifest), builtin(manifest["learner"])
-        if manifest["library"]:
-            _check_library(run, learner, manifest["library"].split()[1])
-        for name, sha256 in manifest["files"].items():
-            exported = _checked(Path(run, MANIFEST).with_name(name), sha256)
-            model.predictors.append(learner.load(exported, len(model.target.classes)))
+        model = _described(manifest)
+        for learner, library in manifest["libraries"].items():
+            _check_library(run, member(learner), library.split()[1])
+
+        def read(name: str) -> bytes:
+            return _checked(Path(run, MANIFEST).with_name(name), manifest["files"][name])
+
+        for one in manifest["members"]:
+            coding, learner = one["coding"], member(one["learner"])
+            model.codings[coding] = model.codings.get(coding) or (
+                Coding.load(read(coding)) if coding else Coding()
+            )
+            model.members.append((coding, learner.load(read(one["file"]), len(model.target.classes))))
         return model
 
 
@@ -189,7 +263,11 @@ def _described(manifest: dict[str, Any]) -> SavedModel:
         Preparation(**manifest["preparation"]),
         manifest["identifiers"],
         [],
+        {},
+        [one["weight"] for one in manifest["members"]],
+        manifest["power"],
         manifest["vote"],
+        manifest["is_final"],
     )
 
 

@@ -38,6 +38,7 @@ class Summary(TypedDict, total=False):
     validation_score: float | None
     test_score: float | None
     test_interval: list[float] | None
+    test_accuracy: float  # Beside another metric.
     untuned_test_score: float | None
     gain_interval: list[float] | None
     confusion_matrix: list[list[int]]
@@ -58,6 +59,11 @@ class Summary(TypedDict, total=False):
     # Of a function.
     direction: str
     best_value: float  # As the function returned it.
+    # Of a tune.
+    final_rows: int  # That the saved model learned from, after the test.
+    coding: str  # Of the winner's categories.
+    leaderboard: list[dict[str, Any]]  # A blend's best trials,
+    blend: list[dict[str, Any]]  # and its members.
     # Of a comparison.
     strategies: list[dict[str, Any]]
     reference: str

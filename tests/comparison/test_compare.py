@@ -50,7 +50,7 @@ def test_every_figure_equals_that_of_fitting_by_hand(frame):
     study = Study("dt", Options(frame, "y", cv=1))
 
     def by_hand(params, fold):
-        data = study.folds.prepare(fold)[1]
+        data = study.folds.prepare(fold)
         tree = DecisionTreeClassifier(random_state=0, **params).fit(data.train_x, data.train_y)
         return tree.score(data.valid_x, data.valid_y)
 

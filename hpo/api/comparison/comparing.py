@@ -14,8 +14,8 @@ from hpo.runs.summary import Summary
 from hpo.space.readers import SpaceSource, load_space
 from hpo.space.space import MAX_CANDIDATES
 
+from ..conclusion import conclude
 from ..options import File, Listener, Names, Options, Types, check_count, with_shared_options
-from ..refit import conclude
 from ..searches import describe_trials
 from ..study import Study
 from ..tuning import default_budget

@@ -18,7 +18,7 @@ from hpo.evaluation.trial import Trial
 from hpo.learners.predictions import Output
 
 from ..folder import digest
-from ..refit import refit
+from ..refit import Job, refit
 from ..study import Study
 
 Winners = Mapping[int, Trial]  # By run; none for a run whose trials all failed.
@@ -42,7 +42,7 @@ class HeldOut:
             self._path(one): one for one in winners if self._holds_out and not self._path(one).exists()
         }
         final = Fold(self._study.splits.train, self._study.splits.test)
-        results = refit(self._loop, [(winner.params, final, False) for winner in missing.values()])
+        results = refit(self._loop, [Job(winner.params, final) for winner in missing.values()])
         for path, result in zip(missing, results, strict=True):
             self._folder.mkdir(exist_ok=True)
             with replacing(path) as scratch, scratch.open("wb") as file:

@@ -13,7 +13,7 @@ from hpo.learners.params import Params
 from hpo.runs.store import read_fact, read_run
 from hpo.runs.summary import Summary
 
-from ..refit import TUNED_ROWS
+from ..conclusion import TUNED_ROWS
 from ..study import Study
 
 PRESETS = ("auto", "paper")

@@ -14,7 +14,7 @@ from hpo.executors.base import core_budget
 from hpo.executors.pool import MAX_THREADS
 from hpo.learners.boosting import TREES
 from hpo.learners.params import Params, is_count
-from hpo.runs.saved_model import save_manifest
+from hpo.runs.saved_model import equal_members, save_manifest
 from hpo.runs.summary import Summary
 from hpo.runs.voting import VOTES
 
@@ -103,16 +103,12 @@ def train_ensemble(
             experiments.append(Experiment(design, one, loop, store))
             experiments[-1].train()
         results = [experiment.results() for experiment in experiments]
-        save_manifest(  # The first: to pick by test score would spoil that score.
-            store.folder,
-            "lgbm",
+        files, first = (
             experiments[0].model_files(),
-            params=design.shard_params,
-            table=study.table,
-            scale=study.scale,
-            preparation=experiments[0].preparation,
-            vote=vote,
-        )
+            experiments[0],
+        )  # To pick by test score would spoil that score.
+        members = equal_members("lgbm", files, design.shard_params)
+        save_manifest(store.folder, files, members, study.table, study.scale, first.preparation, vote=vote)
         summary: Summary = {
             "kind": "ensemble",
             "model": "lgbm",

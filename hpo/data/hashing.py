@@ -1,0 +1,19 @@
+"""Hashing rows, a column at a time."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def float_bits(values: NDArray[Any]) -> NDArray[Any]:
+    """Adding zero makes -0.0 into 0.0, and fmin makes every NaN alike."""
+    return np.asarray(np.fmin(values + 0, np.inf).view(f"u{values.itemsize}"))
+
+
+def mix_in(hashes: NDArray[np.uint64], cells: NDArray[Any]) -> None:
+    hashes += cells
+    hashes *= np.uint64(0x9E3779B97F4A7C15)
+    hashes ^= hashes >> np.uint64(32)

@@ -1,0 +1,233 @@
+"""Linear models, on a table's scaled columns or on each row's likeness to some landmark rows.
+
+The second is kernel ridge regression in Nystroem's approximation. Both are smooth where trees are steps, so a
+blend gains from them even where they score worse alone.
+"""
+
+from __future__ import annotations
+
+import io
+import math
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+from sklearn.base import BaseEstimator, clone
+
+from ..data.preparation import Matrix, as_float32
+from ..executors.base import checkpoint
+from .base import Builtin, Training
+from .derived import probe
+from .fold_data import FoldData
+from .params import Params
+from .predictions import Output, Predictions, Predictor
+
+Arrays = dict[str, Any]  # A whole model.
+
+_MOST_INDICATORS = 48  # For the commonest categories of a column.
+_MOST_CELLS = 40_000_000  # A plain model on a larger table learns from a sample of the rows.
+_STEP_CELLS, _STEPS = 2e9, (25, 200)  # Its steps are fewer on a large one.
+_MOST_LANDMARKS, _LANDMARKS_POWER = 3000, 2.3  # A kernel's cost grows by this power of them.
+_BLOCK_ROWS = 4096
+_SAMPLED_ROWS = 5000  # For medians and spreads, and to choose a kernel's penalty.
+_PENALTIES = (1e-3, 1e-2, 0.1, 1.0, 10.0)
+_JITTER = 1e-8  # Landmarks that are alike would make the system singular.
+_LEAST_SPREAD = 0.25  # So that a rare flag is not blown up into an outlier.
+_LEAST_SHARE = 0.01  # A least-squares estimate of a probability may be zero or less.
+
+
+def _fit_columns(data: FoldData, weighted: bool) -> Arrays:
+    x = data.train_x[:: len(data.train_y) // _SAMPLED_ROWS + 1].astype(np.float64)
+    ordered, filled = np.sort(x, axis=0), np.maximum((x == x).sum(axis=0), 1)
+    low, centre, high = (
+        np.nan_to_num(ordered[(share * filled).astype(int), range(x.shape[1])]) for share in (0.1, 0.5, 0.9)
+    )
+    apart = np.nan_to_num(np.abs(x - centre))
+    spread = np.where(
+        high > low, (high - low) / 2, apart.sum(axis=0) / np.maximum((apart > 0).sum(axis=0), 1)
+    )
+    numbers = [n for n in range(x.shape[1]) if spread[n] and n not in data.categories]
+    # Each is a column, and the category to mark. Minus one marks a gap.
+    marks = [(n, -1) for n in numbers if filled[n] < len(x)]
+    for column in data.categories:
+        counts = np.bincount(x[:, column][x[:, column] >= 0].astype(int), minlength=1)
+        marks += [
+            (column, code) for code in np.argsort(-counts, kind="stable")[:_MOST_INDICATORS] if counts[code]
+        ]
+    model = {"numbers": np.array(numbers, int), "centre": centre[numbers], "spread": spread[numbers]}
+    model |= {"marks": np.array(marks, int).reshape(-1, 2), "scale": np.float32(1), "mean": np.float32(0)}
+    plain = _columns(model, x)
+    scale = np.append(
+        1 / np.maximum(plain[:, : len(numbers)].std(axis=0), _LEAST_SPREAD), np.ones(len(marks))
+    )
+    if weighted:
+        gains = probe(data).feature_importance("gain") + 1e-9
+        scale *= (gains / gains.mean())[[*numbers, *(column for column, _ in marks)]] ** 0.3
+    return model | {"scale": scale.astype(np.float32), "mean": plain.mean(axis=0)}
+
+
+def _columns(model: Arrays, x: Matrix) -> Matrix:
+    """Return numbers with their tails drawn in, and indicators of categories and gaps."""
+    with np.errstate(over="ignore"):
+        numbers = as_float32((x[:, model["numbers"]] - model["centre"]) / model["spread"])
+    marked = np.nan_to_num(x[:, model["marks"][:, 0]], nan=-1) == model["marks"][:, 1]
+    return np.asarray(
+        (np.hstack((np.arcsinh(np.nan_to_num(numbers)), marked)) - model["mean"]) * model["scale"]
+    )
+
+
+def _distances(rows: Matrix, landmarks: Matrix) -> Matrix:
+    squares = np.square(rows).sum(axis=1)[:, None] - 2 * rows @ landmarks.T + np.square(landmarks).sum(axis=1)
+    return np.asarray(np.sqrt(np.maximum(squares, 0, out=squares), out=squares))
+
+
+def _likeness(model: Arrays, rows: Matrix) -> NDArray[np.float64]:
+    """Return the Matern 3/2 kernel between these rows and the landmarks."""
+    distances = _distances(rows, model["landmarks"]) / model["length"]
+    return np.asarray((1 + distances) * np.exp(-distances), np.float64)
+
+
+def _terms(shares: Output, prior: Output) -> Output:
+    """Return what a kernel's least-squares estimates of the classes' shares are calibrated from."""
+    return np.stack(
+        np.broadcast_arrays(shares, np.log(np.maximum(shares, _LEAST_SHARE)), np.log(prior)), axis=-1
+    )
+
+
+def _output(model: Arrays, x: Matrix) -> Output:
+    blocks = (_columns(model, x[start : start + _BLOCK_ROWS]) for start in range(0, len(x), _BLOCK_ROWS))
+    features = (_likeness(model, block) if "landmarks" in model else block for block in blocks)
+    scores = np.concatenate([block @ model["weights"] for block in features]) + model["intercept"]
+    if "calibration" in model:
+        scores = _terms(scores, model["intercept"]) @ model["calibration"]
+    return np.asarray(scores[:, 0] if scores.shape[1] == 1 else softmax(scores, axis=1))
+
+
+def _fit_plain(model: Arrays, data: FoldData, penalty: float) -> Arrays:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    rows = slice(None, None, len(data.train_y) * len(model["mean"]) // _MOST_CELLS + 1)
+    x, y = _columns(model, data.train_x[rows]), data.train_y[rows]
+    if data.classes is None:
+        ridge = Ridge(penalty).fit(x.astype(np.float64), y)
+        return {"weights": ridge.coef_[:, None], "intercept": np.array([ridge.intercept_])}
+    warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.linear_model._logistic")
+    fitted = LogisticRegression(C=1 / penalty, max_iter=int(np.clip(_STEP_CELLS / x.size, *_STEPS))).fit(x, y)
+    # A class that the rows lack stays unlikely. Of two, scikit-learn scores only the second.
+    weights, intercept = (
+        np.zeros((x.shape[1], len(data.classes))),
+        np.full(len(data.classes), -math.log(len(y)) - 5),
+    )
+    intercept[fitted.classes_] = 0
+    scored = fitted.classes_[-len(fitted.coef_) :]
+    weights[:, scored], intercept[scored] = fitted.coef_.T, fitted.intercept_
+    return {"weights": weights, "intercept": intercept}
+
+
+def _fit_kernel(model: Arrays, data: FoldData, count: int, length: float, seed: int) -> Arrays:
+    assert data.inner is not None
+    x, labels, rng = data.train_x, data.train_y, np.random.default_rng(seed)
+    landmarks = _columns(model, x[rng.permutation(len(x))[:count]])
+    typical = np.median(_distances(landmarks[:200], landmarks[:200])) or 1
+    model = model | {"landmarks": landmarks, "length": np.float32(length * typical)}
+    targets = labels[:, None] * 1.0 if data.classes is None else (labels[:, None] == data.classes) * 1.0
+    mean = targets.mean(axis=0) + (0 if data.classes is None else 1e-6)
+    is_held = data.inner.part == data.inner.part.max()  # The penalty and the calibration are chosen on these.
+    grams, moments = np.zeros((2, len(landmarks), len(landmarks))), np.zeros((2, len(landmarks), len(mean)))
+    for side, rows in enumerate((np.flatnonzero(~is_held), held := np.flatnonzero(is_held))):
+        for block in (rows[start : start + _BLOCK_ROWS] for start in range(0, len(rows), _BLOCK_ROWS)):
+            checkpoint()
+            features = _likeness(model, _columns(model, x[block]))
+            grams[side] += features.T @ features
+            moments[side] += features.T @ (targets[block] - mean)
+    among = _likeness(model, landmarks) + 1e-4 * np.eye(len(landmarks))  # Beyond float32's rounding.
+
+    def solve(gram: Output, moment: Output, penalty: float) -> Output:
+        system = gram + penalty * among + _JITTER * len(x) * np.eye(len(among))
+        return np.asarray(cho_solve(cho_factor(system, overwrite_a=True, check_finite=False), moment))
+
+    held = held[:: len(held) // _SAMPLED_ROWS + 1]
+    features = _likeness(model, _columns(model, x[held]))
+    tried = {penalty: features @ solve(grams[0], moments[0], penalty) + mean for penalty in _PENALTIES}
+    best = min(tried, key=lambda penalty: np.square(tried[penalty] - targets[held]).sum())
+    model |= {"weights": solve(grams.sum(axis=0), moments.sum(axis=0), best), "intercept": mean}
+    return (
+        model
+        if data.classes is None
+        else model | {"calibration": _calibration(_terms(tried[best], mean), targets[held])}
+    )
+
+
+def _calibration(terms: Output, truth: Output) -> Output:
+    start = np.array([0.0, 1.0, 0.0])  # The shares as they are.
+
+    def loss(factors: Output) -> tuple[float, Output]:
+        logs, away = log_softmax(terms @ factors, axis=1), factors - start
+        # The pull to the start keeps rows without an error from making the model certain.
+        return 0.01 * away @ away - (truth * logs).sum(), 0.02 * away + np.tensordot(
+            np.exp(logs) - truth, terms, 2
+        )
+
+    return np.asarray(minimize(loss, start, jac=True, method="L-BFGS-B").x)
+
+
+class _Settings(BaseEstimator):  # type: ignore[misc]
+    """With `landmarks`, a kernel of `length` times the usual distance; else a plain model with this `penalty`."""
+
+    def __init__(
+        self,
+        penalty: float = 1.0,
+        landmarks: int = 0,
+        length: float = 1.0,
+        weighted: bool = False,
+        random_state: int = 0,
+    ) -> None:
+        self.penalty, self.landmarks, self.length = penalty, landmarks, length
+        self.weighted, self.random_state = (
+            weighted,
+            random_state,
+        )  # Whether columns count by their importance.
+
+
+class _Training(Training):
+    def grow(self, size: int) -> None:
+        given, data = self.estimator, self.data
+        model = _fit_columns(data, given.weighted)
+        if given.landmarks:
+            self.arrays = _fit_kernel(model, data, given.landmarks, given.length, given.random_state)
+        else:
+            self.arrays = model | _fit_plain(model, data, given.penalty)
+
+    def model(self) -> Predictions:
+        return Predictions(partial(_output, self.arrays), self.data.classes)
+
+    def export(self) -> bytes:
+        np.savez(file := io.BytesIO(), **self.arrays)
+        return file.getvalue()
+
+
+class Linear(Builtin):
+    library, suffix, version_parts = "numpy", ".npz", 0
+
+    @classmethod
+    def untuned(cls, classifies: bool, seed: int) -> Self:
+        return cls(_Settings(random_state=seed))
+
+    def refined(self, params: Params, factor: float, classes: int) -> tuple[Params, float]:
+        if not (landmarks := params.get("landmarks")):
+            return params, 1
+        more = min(_MOST_LANDMARKS, math.ceil(landmarks * factor ** (1 / _LANDMARKS_POWER)))
+        return params | {"landmarks": more}, (more / landmarks) ** _LANDMARKS_POWER
+
+    def start(self, params: Params, data: FoldData, threads: int | None) -> Training:
+        return _Training(clone(self.estimator).set_params(**params), data)
+
+    @classmethod
+    def load(cls, saved: bytes, classes: int) -> Predictor:
+        return partial(_output, dict(np.load(io.BytesIO(saved), allow_pickle=False)))
