@@ -84,8 +84,11 @@ def _quiet_splits(
     split = partial(split_table, table, protocol=options.protocol, seed=options.seed, test=test)
     if options.cv is not None or options.protocol == "paper":
         return split(cv=options.cv)
+    most = _MOST_FOLDS
+    if len(table.target.classes) == 2:  # Each fold needs both classes, of the rows that are not tested.
+        most = min(most, max(2, np.bincount(table.labels).min() * 3 // 4))
     try:
-        splits = split(cv=int(np.clip(len(table.labels) // (1.5 * _QUIET_ROWS), _FOLDS, _MOST_FOLDS)))
+        splits = split(cv=int(min(most, max(_FOLDS, len(table.labels) // (1.5 * _QUIET_ROWS)))))
     except InputError:  # Too few rows or groups for so many.
         return split(cv=None)
     folds = splits.folds[:: 1 if table.times is None else -1]  # The latest first.

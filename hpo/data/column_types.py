@@ -17,6 +17,7 @@ from cagen_py.support.errors import InputError, option, suggestion
 
 from .cells import EXACT_IN_FLOAT64, Column, Dialect, by_row
 from .dates import CALENDAR_PARTS, ISO, calendar_part, infer_dates, other_date, read_dates
+from .keys import TEXT_DISTINCT
 from .numbers import MOST_PLACEHOLDERS, Reading, infer_numbers, read_numbers
 from .versions import part_kinds, split_versions
 
@@ -89,7 +90,11 @@ def infer_type(
         raise InputError(
             f"{option('types', f'{name}=number')}: the column holds no numbers, but {reading.example}"
         )
-    if kind == "number" or (reading.fits and not declared):
+    # Text is kept as it was declared, unless it is nearly unique fractions, which as words would be left out.
+    is_measured = (
+        len(reading.values) >= TEXT_DISTINCT * reading.counts.sum() and (reading.values % 1 > 0).any()
+    )
+    if kind == "number" or (reading.fits and (is_measured or not declared)):
         wide = reading.values[np.abs(reading.values) >= EXACT_IN_FLOAT64]
         is_lossy = len(np.unique(wide)) < len(wide) and np.isfinite(wide).any()
         return _typed(name, ColumnType("number", reading.decimal, [_LOW_BITS] * bool(is_lossy)), reading)

@@ -27,7 +27,7 @@ CALENDAR_PARTS: dict[str, Callable[[pd.DatetimeIndex], Any]] = {
 _WRITTEN = (
     *("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y"),
     *("%m/%d/%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%b %Y", "%B %Y"),
-    *("%Y/%m", "%m/%Y", "%m-%Y"),
+    *("%Y-%m-%d", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%Y/%m", "%m/%Y", "%m-%Y"),
 )
 _YEAR = r"(?:19|20)\d\d"
 # These could be numbers or versions, so every word must have the shape, and be a date.
@@ -42,14 +42,31 @@ _LOOKALIKES = {
 _LEAST_MONTHS = 3  # Exchange rates near 1.2021 are all in January.
 LOOKALIKE = re.compile("|".join(_LOOKALIKES.values()))
 _ISO_SHAPE = r"\d{4}-\d\d?(?:-\d\d?(?:[T ].*)?)?"  # pandas would also take "2024" and "now".
-_MAYBE_DATE = r"\w{1,9}[-/., ]+\w{1,9}(?:[-/., ]+\d.*)?|\d{8}"
+_MAYBE_DATE = r"\w{1,9}[-/., ]+\w{1,9}(?:[-/., ]+\w.*)?|\d{8}(?:\.0)?|\d\d[A-Za-z]{3}\d{4}.*"
 _TIMES = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%z", "%H:%M:%S %z")
+_RESPELLINGS = (
+    (r"^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? +| +(?:UTC|GMT)$", ""),
+    (r"^(\w+ +\d+) ([\d:]+) (\d{4})$", r"\1 \3 \2"),  # C's ctime.
+    (r", (\d+:)", r" \1"),
+    (r"(:\d\d),(\d)", r"\1.\2"),
+    (r"^(\d{8})\.0$", r"\1"),
+)
 _GLANCE = 30  # Rows that spare most columns a reading of every word in every format.
 _EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
 
 
 def seconds(words: pd.Index[str], date_format: str = ISO) -> NDArray[np.float64]:
     """Return each word's time, or NaN. ISO dates are understood beside those of any format."""
+    found = _as_written(words, date_format)
+    if (is_unread := np.isnan(found)).any():
+        words = words[is_unread]
+        for pattern, replacement in _RESPELLINGS:
+            words = words.str.replace(pattern, replacement, regex=True)
+        found[is_unread] = _as_written(words, date_format)
+    return found
+
+
+def _as_written(words: pd.Index[str], date_format: str) -> NDArray[np.float64]:
     found = np.full(len(words), np.nan)
 
     def read(wanted: NDArray[np.bool_], pattern: str) -> None:

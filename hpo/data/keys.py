@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 
 from .cells import Column, word_counts
 
-Classes = NDArray[Any] | None  # Each row's; a regression has none.
-
 _LEAST_ROWS = 10  # Fewer can all differ by chance.
 TEXT_DISTINCT = 0.8  # Words that repeat so seldom name rows, not categories.
 _NUMBER_DISTINCT = 0.95  # A key survives a few repeated rows.
@@ -27,7 +25,7 @@ _KEY_WORDS = {"id", "identifier", "idx", "key", "no", "nr", "num", "number", "pk
 _INDEX_NAME = re.compile(r"(?i)index|column 1|Unnamed: 0|__index_level_\d+__")  # As pandas saves an index.
 
 
-def is_key(name: str, column: Column, classes: Classes) -> bool:
+def is_key(name: str, column: Column, labels: NDArray[Any]) -> bool:
     """Whether a column is nearly unique text, a counter, or nearly unique whole numbers named as a key."""
     if isinstance(column, pd.Categorical):
         filled = np.count_nonzero(column.codes >= 0)
@@ -38,10 +36,12 @@ def is_key(name: str, column: Column, classes: Classes) -> bool:
     rows, steps, gaps = len(values), np.diff(values), np.diff(np.unique(values))
     if (distinct := len(gaps) + 1) < _JOINED_DISTINCT * rows:
         return False
-    if distinct >= _NUMBER_DISTINCT * rows and _is_named_as_key(name):
-        in_its_order = None if classes is None else classes[np.argsort(column, kind="stable")[:rows]]
-        if _is_sorted(steps) or _in_blocks(in_its_order) or _INDEX_NAME.fullmatch(name):
-            return True
+    is_named = distinct >= _NUMBER_DISTINCT * rows and _is_named_as_key(name)
+    gives_labels = _in_blocks(labels[np.argsort(column, kind="stable")[:rows]])
+    if _is_spelled_as_measurement(column) and not (gives_labels and (is_named or labels.dtype.kind != "f")):
+        return False
+    if is_named and (_is_sorted(steps) or gives_labels or _INDEX_NAME.fullmatch(name)):
+        return True
     if (step := np.median(steps)) and (steps == step).mean() > _NEARLY_ALL:
         return True
     # A shuffled or sampled counter: measurements that lie so close together would repeat many times.
@@ -50,30 +50,38 @@ def is_key(name: str, column: Column, classes: Classes) -> bool:
     return bool(is_dense and rows - distinct <= max(1, _FEW_REPEATS * expected))
 
 
-def may_be_key(column: Column, classes: Classes) -> bool:
+def may_be_key(column: Column, labels: NDArray[Any]) -> bool:
     """Whether whole numbers rise or fall evenly down a file that holds one class after another.
 
     That is a key with gaps, which gives the label away, or else a measurement that settles the label.
     """
     if isinstance(column, pd.Categorical) or (values := _whole_numbers(column)) is None:
         return False
-    if not _is_sorted(np.diff(values)) or not _in_blocks(classes):
+    if labels.dtype.kind == "f" or not _is_sorted(np.diff(values)) or not _in_blocks(labels):
         return False
     ordered = np.sort(values)
     line = np.linspace(ordered[0], ordered[-1], len(ordered))
     return bool(np.abs(ordered - line).max() <= _EVEN * np.ptp(ordered))
 
 
-def _in_blocks(classes: Classes) -> bool:
-    return classes is not None and bool(np.count_nonzero(np.diff(classes)) <= 2 * (int(classes.max()) + 1))
+def _in_blocks(labels: NDArray[Any]) -> bool:
+    """Whether classes come one after another, or a regression's labels in order."""
+    steps = np.diff(labels)
+    if labels.dtype.kind == "f":
+        return _is_sorted(steps[steps != 0]) if steps.any() else False
+    return bool(np.count_nonzero(steps) <= 2 * (int(labels.max()) + 1))
+
+
+def _is_spelled_as_measurement(column: NDArray[Any]) -> bool:
+    """Whether it holds 1.0 where no gap explains that."""
+    return column.dtype.kind == "f" and not np.isnan(column).any()
 
 
 def _whole_numbers(column: NDArray[Any]) -> NDArray[np.float64] | None:
     """Return the filled cells, if they are whole numbers that are spread widely enough to name the rows."""
     if column.dtype.kind == "f":
         glance = column[:: len(column) // _GLANCE + 1]
-        # With no gap to explain it, 1.0 is a measurement.
-        if (glance != np.round(glance))[~np.isnan(glance)].any() or not np.isnan(column).any():
+        if (glance != np.round(glance))[~np.isnan(glance)].any():
             return None
         column = column[np.isfinite(column)]
     rows = len(column)

@@ -82,9 +82,14 @@ def infer_numbers(column: pd.Categorical, name: str, dialect: Dialect) -> Readin
     elif dialect.decimal or not _doubtful(point, comma).size:
         decimal = dialect.decimal
     else:
-        # Spreadsheets separate with semicolons where the comma is the decimal mark.
-        has_commas = column.categories.str.contains(",").any()
-        decimal = {",": ".", ";": "," if has_commas else "."}.get(dialect.separator)
+        words = column.categories
+        if words.str.contains(",").any():
+            # Spreadsheets separate with semicolons where the comma is the decimal mark.
+            decimal = {",": ".", ";": ","}.get(dialect.separator)
+        else:  # A program that writes 1.250 as a fraction would write 980.000.
+            decimal = (
+                None if dialect.separator != "," and words.str.fullmatch(r"-?[1-9]\d{1,2}").any() else "."
+            )
     return _settled(column, name, both, decimal)
 
 

@@ -162,7 +162,12 @@ def are_dates(words: list[str]) -> bool:
 
 
 def _match_key(words: pd.Index[str], are_dates: bool) -> pd.Index[Any]:
-    return pd.Index(seconds(words)) if are_dates else without_empty_fraction(folded(words))
+    """Return what stays of a word when a program has read it as a date or a number, and written it back."""
+    return (
+        pd.Index(seconds(words))
+        if are_dates
+        else without_empty_fraction(folded(words)).str.replace(r"^0+(\d+)$", r"\1", regex=True)
+    )
 
 
 def codes_of(known: list[str], words: pd.Index[str]) -> Matrix:

@@ -14,7 +14,17 @@ from numpy.typing import NDArray
 
 from cagen_py.support.errors import InputError
 
-from .cells import EXACT_IN_FLOAT64, Column, as_numbers, as_text, as_words, compact, join_words, unusable
+from .cells import (
+    EXACT_IN_FLOAT64,
+    Column,
+    Dialect,
+    as_numbers,
+    as_text,
+    as_words,
+    compact,
+    join_words,
+    unusable,
+)
 from .column_types import ColumnType, Typed, read_column
 from .dates import LOOKALIKE
 from .sources import Source
@@ -143,7 +153,8 @@ def _read_rows(
     infer: Callable[[str, Column], Typed],
     limit: int,
 ) -> dict[str, Typed]:
-    has_points = not source.dialect or source.dialect.decimal != ","
+    dialect = source.dialect or Dialect()
+    has_points = dialect.decimal == "." or dialect == Dialect()
     builders = {name: _Builder(name, name in text, has_points, may_be_dates=True) for name in columns}
     _collect(source, list(builders.values()), limit)
     if again := {name: _Builder(name, True, has_points) for name in columns if builders[name].lost_spelling}:
@@ -186,6 +197,6 @@ def read_batches(
                 notes.setdefault(name, typed.note)
     if not held:
         raise InputError(f"{source.label}: there are no rows below the header")
-    if totals.end_with(_numbers_of(held)):
+    if source.dialect and totals.end_with(_numbers_of(held)):  # Only a spreadsheet adds them.
         notes[""] = TOTALS_NOTE
     yield frame(held).iloc[: -1 if "" in notes else None]

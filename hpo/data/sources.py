@@ -245,6 +245,14 @@ class _Parquet(Source):
                 yield batch.select(stored).columns
 
 
+def _as_text(column: pd.Series[Any]) -> pd.Series[Any]:
+    """Among words, the float 1.234 is spelled 1.2340, which no decimal mark takes for a thousand."""
+    text = column.astype("str")
+    is_doubtful = text.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}").to_numpy(copy=True)
+    is_doubtful[is_doubtful] = [not isinstance(cell, str) for cell in column[is_doubtful]]
+    return text.mask(is_doubtful, text + "0") if is_doubtful.any() else text
+
+
 class _Frame(Source):
     def __init__(self, frame: pd.DataFrame) -> None:
         self.label = "the data frame"
@@ -265,7 +273,7 @@ class _Frame(Source):
             if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind == "O":
                 column = column.astype(object)  # Intervals, or values of several types.
             if column.dtype == object or isinstance(column.dtype, pd.PeriodDtype):
-                column = column.astype("str")
+                column = _as_text(column)
             try:
                 cells = pa.array(column, from_pandas=True)
             except pa.ArrowException:

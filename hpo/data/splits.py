@@ -19,6 +19,7 @@ TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.25  # Of the rows outside the test split.
 SMALL_TABLE = 2000  # Below this, one validation split is too noisy to rank on.
 _SMALL_TABLE_FOLDS = 3
+_FEW_DISTINCT = 0.5  # With a smaller share of distinct rows, any new row is likely to be a twin.
 _LARGE_GROUP = 0.05  # Of the rows: a quarter of the test split.
 _MOST_UNBALANCED = 1 / 3  # Of the rows, that keeping twins together may add to large groups.
 _FEW_GROUPS, _MANY_ROWS = 50, 1000  # Dozens of groups, each just short of large, balance no better.
@@ -149,8 +150,16 @@ def _set_apart(groups: Groups, test: TestRows, notes: list[str]) -> tuple[Rows, 
     """Return the training rows, and the given test rows that are not their twins."""
     train, given = np.split(np.arange(len(groups)), [len(groups) - test.given])
     unseen = given[~np.isin(groups[given], groups[train])]
-    if len(unseen) < len(given):
-        notes.append(f"{len(given) - len(unseen):,} test rows repeat a training row, and are not scored.")
+    if not (twins := len(given) - len(unseen)):
+        return train, given
+    if 2 * twins > len(given) and _FEW_DISTINCT * len(train) > len(np.unique(groups[train])):
+        notes.append(
+            f"{twins:,} test rows repeat a training row. Training rows do so too, so all are scored."
+        )
+        return train, given
+    if not unseen.size:
+        raise InputError(f"{option('test')}: every test row is also a training row")
+    notes.append(f"{twins:,} test rows repeat a training row, and are not scored.")
     return train, unseen
 
 

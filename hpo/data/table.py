@@ -139,7 +139,7 @@ def load_table(
     times = _times(columns[time_column], time_column) if time_column else None
     columns = {name: one for name, one in columns.items() if name not in set_aside - kept}
     judged = {name: one for name, one in columns.items() if name not in kept and name not in asked}
-    identifiers = _identifiers(judged, labels if described.classes else None, source.label)
+    identifiers = _identifiers(judged, labels, source.label)
     if identifiers:
         notes.append(f"Left out as identifiers: {', '.join(identifiers)} (--keep COLUMN overrides).")
     columns = {name: one for name, one in columns.items() if name not in identifiers}
@@ -168,15 +168,15 @@ def _read(
     return read_table(source, names, {*asked, *declared}, infer)
 
 
-def _identifiers(columns: Mapping[str, Typed], classes: NDArray[Any] | None, label: str) -> list[str]:
+def _identifiers(columns: Mapping[str, Typed], labels: NDArray[Any], label: str) -> list[str]:
     plain = {
         name: one.features.values()
         for name, one in columns.items()
         if one.type.kind in ("number", "category")
     }
-    keys = [name for name, parts in plain.items() if any(is_key(name, part, classes) for part in parts)]
+    keys = [name for name, parts in plain.items() if any(is_key(name, part, labels) for part in parts)]
     for name, parts in plain.items():
-        if name not in keys and any(may_be_key(part, classes) for part in parts):
+        if name not in keys and any(may_be_key(part, labels) for part in parts):
             raise InputError(
                 f"{label}: column {name!r} rises or falls evenly down a file that is sorted by label, so it "
                 f"may be a key that gives the label away; {option('drop', [name])}, "

@@ -83,7 +83,8 @@ def read_target(
     if not len(words):
         raise InputError(f"the target column {name!r} is empty")
     numbers = np.unique(reading.values[np.isfinite(reading.values)])
-    countable = len(numbers) <= 2 or (len(numbers) <= _MAX_GUESSED_CLASSES and (numbers % 1 == 0).all())
+    most = min(_MAX_GUESSED_CLASSES, reading.counts.sum() // 2)  # Classes repeat.
+    countable = len(numbers) <= 2 or (len(numbers) <= most and (numbers % 1 == 0).all())
     if task == "regression" or (task is None and reading.fits and not countable):
         if not reading.fits:
             raise InputError(

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 TOTALS_NOTE = "Skipped the last row, which holds the columns' totals."
-_LEAST_TERMS = 5  # Fewer could add up to the next number by chance.
+_LEAST_TERMS, _LEAST_TERMS_ALONE = 5, 20  # Fewer could add up to the next number by chance.
 _ROUNDING = 1e-4  # A spreadsheet adds the full numbers, and saves them as it shows them.
 
 
@@ -36,4 +36,5 @@ class Totals:
         sums = [
             name for name, value in last.items() if abs(self._sums[name] - value) <= _ROUNDING * abs(value)
         ]
-        return 2 * len(sums) > len(last) and any(self._terms[name] >= _LEAST_TERMS for name in sums)
+        terms = _LEAST_TERMS if len(sums) > 1 else _LEAST_TERMS_ALONE
+        return 2 * len(sums) > len(last) and any(self._terms[name] >= terms for name in sums)

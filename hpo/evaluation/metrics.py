@@ -87,7 +87,7 @@ class Metric:
             )
         sample = np.arange(classes).repeat(2) if classes else np.array([labels.min(), labels.max()])
         try:
-            metric._by_scorer(sample, np.eye(classes)[sample] if classes else sample)
+            metric._by_scorer(sample, np.eye(classes)[sample] if classes else np.full(2, sample[1]))
         except (ValueError, TypeError) as error:
             others = [other for other in get_scorer_names() if other.startswith(f"{metric.name}_")]
             hint = f"try {others[0]}" if classes > 2 and others else str(error)

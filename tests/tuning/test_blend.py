@@ -200,3 +200,27 @@ def test_the_power_undoes_too_much_caution():
     truth = rng.dirichlet([1, 1], 40_000)
     labels = (rng.random(40_000) < truth[:, 1]) * 1
     assert choose_power(labels, mix([truth], [1], 1 / 1.3)) == pytest.approx(1.3, abs=0.05)
+
+
+def test_a_test_file_of_a_table_with_few_distinct_rows_is_scored_whole(frame):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(5, size=(1000, 3)), columns=list("abc")).assign(
+        y=rng.integers(2, size=1000)
+    )
+    assert blend(table[:800], test=table[800:], budget=1)["data"]["test_rows"] == 200
+    with pytest.raises(InputError, match="every test row is also a training row"):
+        blend(frame, test=frame, out="other")
+
+
+def test_in_time_order_the_test_score_is_that_of_the_latest_model():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"when": np.arange(1000), "x": rng.normal(size=1000)})
+    frame = frame.assign(
+        era=np.minimum(frame.when // 100, 5), y=frame.x + np.minimum(frame.when // 100, 5) * 3
+    )
+    assert blend(frame, time_column="when", cv=None, budget=2)["test_score"] > 0.8
+
+
+def test_a_rare_class_is_in_every_fold():
+    frame = make_frame(200).assign(y=np.arange(200) < 5)
+    assert blend(frame, metric="roc_auc", cv=None, budget=2)["failed"] == 0

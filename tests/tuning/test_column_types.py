@@ -85,7 +85,23 @@ DAYS = pd.Series(pd.date_range("2023-11-01", periods=ROWS))
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y", "%d/%m/%Y %H:%M", "%m/%d/%y", "%b %d, %Y", "%Y%m%d", None],
+    [
+        "%Y-%m-%d",
+        "%Y-%m-%dT%H:%M:%SZ",
+        "%d.%m.%Y",
+        "%d/%m/%Y %H:%M",
+        "%m/%d/%y",
+        "%b %d, %Y",
+        "%Y%m%d",
+        "%Y%m%d.0",
+        "%Y-%m-%d %H:%M:%S UTC",
+        "%Y-%m-%d %I:%M %p",
+        "%d.%m.%Y, %H:%M",
+        "%d%b%Y",
+        "%a %b %d %H:%M:%S %Y",
+        "%a, %d %b %Y %H:%M:%S +0000",
+        None,
+    ],
 )
 def test_dates_are_points_in_time_however_they_are_written(spelling):
     frame = pd.DataFrame({"day": DAYS.dt.strftime(spelling) if spelling else DAYS, "y": WHICH})
@@ -198,9 +214,10 @@ def test_a_harmless_class_is_never_the_positive_one(harmless, other):
         ("tag", [2**60 + row for row in range(ROWS)]),
         ("SampleID", np.cumsum(rng.integers(1, 2000, ROWS))),
         ("id", rng.permutation(ROWS) * 9973 + np.repeat([0, 10**9], ROWS // 2)),
+        ("tag", np.arange(ROWS) * 1.0),
         ("order_no", np.cumsum(rng.integers(1, 2000, ROWS))),
     ],
-    ids=["blank", "duplicate", "two ranges", "wide", "gaps", "shuffled", "number"],
+    ids=["blank", "duplicate", "two ranges", "wide", "gaps", "shuffled", "floats", "number"],
 )
 def test_a_key_with_flaws_is_left_out(name, key):
     table = load_table(save(**{name: key}, noise=NOISE, y=BY_CLASS), "y")
@@ -235,3 +252,26 @@ def test_a_file_in_another_encoding_is_read_once_that_is_named():
             load_table("data.csv", "y")
         assert load_table("data.csv", "y", encoding=encoding).fingerprint() == expected
         assert hpo.predict("run", "data.csv", encoding=encoding).prediction.tolist() == (WHICH % 2).tolist()
+
+
+def test_a_key_is_left_out_of_a_regression_whose_file_is_sorted_by_it():
+    table = load_table(save(id=np.arange(ROWS) * 1.0, noise=NOISE, y=np.sort(NOISE)), "y")
+    assert table.identifiers == ["id"]
+
+
+def test_fractions_that_parquet_holds_as_text_are_numbers():
+    pd.DataFrame({"x": NOISE.astype(str), "y": WHICH}).to_parquet("data.parquet")
+    assert load_table("data.parquet", "y").features.x.tolist() == NOISE.tolist()
+
+
+def test_a_point_before_three_digits_is_judged_by_the_rest_of_its_column():
+    Path("data.csv").write_text("x;y\n" + "980;0\n1.250;1\n" * 10)
+    with pytest.raises(InputError, match="decimal or a thousands separator"):
+        load_table("data.csv", "y")
+    Path("data.csv").write_text("x\ty\n" + "".join(f"{1 + n / 7:.3f}\t{int(n > 20)}\n" for n in range(40)))
+    train("data.csv")
+    assert hpo.predict("run", "data.csv").prediction[[0, 39]].tolist() == [0, 1]
+
+
+def test_a_few_whole_numbers_that_all_differ_are_a_regression():
+    assert load_table(save(x=NOISE[:18], y=np.arange(18) ** 2), "y").target.task == "regression"

@@ -148,3 +148,20 @@ def test_a_damaged_part_of_a_run_is_named_and_then_rebuilt(damaged):
         hpo.write_report("run") if damaged == "summary" else hpo.predict("run", TABLE)
     assert sweep()["test_score"] == score
     assert hpo.predict("run", TABLE).equals(expected)
+
+
+def test_a_float_among_words_is_not_read_by_the_training_file_s_decimal_comma():
+    Path("data.csv").write_text("x;y\n" + "".join(f"{n % 10},5;{n % 10 > 4}\n" for n in range(100)))
+    hpo.sweep("dt", "data.csv", "y", space={"max_depth": [1]}, cv=1, jobs=1, out="run")
+    with pytest.warns(UserWarning, match="count as missing"):
+        found = hpo.predict("run", pd.DataFrame({"x": [1.234, "1,234", "1.234", "-"]}))
+    assert found.prediction[:3].tolist() == ["False", "False", "True"]
+
+
+def test_a_code_is_known_without_its_leading_zeros_and_no_row_of_a_frame_is_a_total():
+    frame = pd.DataFrame(
+        {"zip": np.array(["02134", "00501", "90210"])[ROWS % 3], "x": ROWS % 7, "y": ROWS % 3}
+    )
+    hpo.sweep("dt", frame, "y", types={"zip": "category"}, space={"max_depth": [2]}, cv=1, jobs=1, out="run")
+    new = frame.astype({"zip": int}).assign(x=[1] * 119 + [119])
+    assert hpo.predict("run", new).prediction.tolist() == frame.y.tolist()

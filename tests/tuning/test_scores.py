@@ -75,3 +75,8 @@ def test_thresholds_come_from_validation_rows_and_counts_from_test_rows():
     )
     assert (strict["threshold"], strict["detected"], strict["false_positives"]) == (0.998, 1, 0)
     assert (loose["threshold"], loose["detection_rate"], loose["false_positives"]) == (0.989, 2 / 3, 1)
+
+
+def test_counts_with_zeros_can_be_scored_by_their_deviance():
+    metric = Metric.choose("neg_mean_poisson_deviance", 0, np.arange(3.0))
+    assert metric.of(np.zeros(2), np.ones(2)) == -2

@@ -194,6 +194,8 @@ class BlendRace:
                 np.concatenate([one[0] for one in parts]),
                 np.mean([one[1] for one in parts], axis=0),
             )
+            if self._study.splits.times is not None:  # Only the latest model is as recent as the saved one.
+                test = parts[int(np.argmax([len(fold.train) for fold in self._folds]))][1]
             with replacing(self._folder / f"{number}.npz") as scratch, scratch.open("wb") as file:
                 np.savez(file, valid=valid, test=test)
         scores = np.cumsum([one.outcome.score for one in results if not one.outcome.error]).tolist()
