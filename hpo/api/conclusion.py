@@ -21,7 +21,7 @@ from ..runs.saved_model import Member, has_model, save_model
 from ..runs.spreadsheet import write_trials
 from ..runs.store import Store
 from ..runs.summary import Summary
-from .refit import Job, paced, refit
+from .refit import Job, RefitPlan, plan_refit, refit
 from .study import Study
 
 TUNED_ROWS = "tuned rows"  # By these, a run that borrows the winner can tell if it has seen its test rows.
@@ -48,18 +48,26 @@ def conclude(
     details: Summary,
     *,
     on_all_rows: bool = False,
+    refines: bool = False,
     end: float = math.inf,
 ) -> Summary:
-    """Refit the best trial, and return the run's summary. `details` is what its strategy has to add."""
+    """Refit the best trial, and return the run's summary. `details` is what its strategy has to add.
+
+    If it `refines`, a booster's rate and trees are suited to the rows, and to the time until the `end`.
+    """
     if summary := finished_summary(study, loop, store, trials):
         return summary
     write_trials(trials, store.folder / "trials.csv")
     best, search_seconds, splits = best_trial(trials), loop.clock(), study.splits
-    ((params, _),) = paced(study, [(best, 1)], loop.workers / fits_of_conclusion(study), end, may_slow=False)
-    tested = Fold(splits.train, splits.test) if splits.test.size else None
+    plan = RefitPlan([best.params], [0])
+    if refines:
+        plan = plan_refit(study, [(best, 1)], loop.workers / fits_of_conclusion(study), end)
+    (params,), final = plan.settings, splits.everything if plan.sample is None else plan.sample
+    train = splits.train if plan.sample is None else np.intersect1d(splits.train, final)
+    tested = Fold(train, splits.test) if splits.test.size else None
     jobs = {
-        "saved": Job(params, None if on_all_rows else tested, export=True)
-    }  # The largest fits start first.
+        "saved": plan.job(0) if on_all_rows else Job(params, tested, export=True)
+    }  # The largest start first.
     if tested:
         jobs |= {"tested": Job(params, tested)} if on_all_rows else {}
         jobs["untuned"] = Job({}, tested)
@@ -77,8 +85,6 @@ def conclude(
         np.concatenate([one.output for one in checks.values()]),
     )
     untuned = done["untuned"].output if tested and done["untuned"].share == 1 else None
-    if saved.params != best.params:
-        study.note("To fit the time, the saved model has fewer trees than the best trial had.")
     assert saved.model is not None
     save_model(store.folder, [Member(study.model, saved.params, saved.model)], study.table, study.scale)
     summary = assess(study, loop, store, output, untuned, validated) | details
@@ -90,7 +96,7 @@ def conclude(
     if CODING in params:
         summary["coding"] = params[CODING]
     if on_all_rows:
-        summary["final_rows"] = len(splits.everything)
+        summary["final_rows"] = len(final)
     store.put("summary", summary)
     return summary
 

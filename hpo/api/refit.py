@@ -11,21 +11,27 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.preparation import Rows
 from ..data.splits import Fold
 from ..evaluation.loop import Loop
 from ..evaluation.table_folds import ALL_ROWS, TableObjective, Trained
 from ..evaluation.trial import Trial
+from ..learners.base import Fidelity
 from ..learners.params import Params
 from ..learners.predictions import Output
 from .study import Study
+from .validation import sample_of
 
 _GROWTH = 0.3  # The trees that a booster can use grow by this power of its rows.
 # A lower rate with more trees gives a better model, for the cost of one fit and not of a search.
-_USUAL_SLOWDOWN, _MOST_SLOWDOWN, _LEAST_SLOWDOWN = 2.5, 5.0, 0.6
+_USUAL_SLOWDOWN, _MOST_SLOWDOWN, _LEAST_SLOWDOWN = 2.5, 5.0, 0.45
 _LIGHT, _SLOWDOWN_FOR_LIGHT = (
     0.12,
     1.3,
 )  # A member of less weight is left out, unless the others have time to spare.
+_STEPS = 40  # Between the least and the most rows, and slowdowns.
+_WORTH_SAMPLING = 1.3  # Up to so many times the rows that fit, all are taken and the last trees are cut.
+_FOREST_IN_ALL = 1.5
 _PACKING = 0.95  # Of the workers' time, that unequal fits can be expected to fill.
 ENDING_SECONDS = 0.6  # For saving, the summary and leaving.
 
@@ -45,10 +51,15 @@ class Refit(NamedTuple):
     model: Trained | None
 
 
+def _afterwards(fidelity: Fidelity | None) -> float:
+    """Return a refit's time over that of its training. A forest is large, and slow to ask and to save."""
+    return _FOREST_IN_ALL if fidelity and fidelity.averages else 1
+
+
 def _refit(job: Job, deadline: float, objective: TableObjective) -> Refit:
     data = objective.fold(ALL_ROWS) if job.fold is None else objective.folds.prepare(job.fold)
     growth = objective.begin(job.params, data)
-    *_, size = growth.steps(deadline - time.time())
+    *_, size = growth.steps((deadline - time.time()) / _afterwards(growth.fidelity))
     params = job.params | ({growth.fidelity.name: size} if growth.fidelity and size < growth.size else {})
     output = objective.folds.scale.undo(growth.output())
     return Refit(params, size / growth.size if size else 1, output, growth.trained() if job.export else None)
@@ -64,41 +75,57 @@ def _seconds_left(end: float) -> float:
     return max(end - time.monotonic() - ENDING_SECONDS, _LEAST_SECONDS)
 
 
-def refit_seconds(study: Study, trial: Trial) -> float:
-    """Foresee one core's time for a trial's settings on all rows."""
-    return fmean(outcome.fit_seconds for outcome in trial.outcomes) * _more_rows(study)
+def refit_seconds(study: Study, trial: Trial, rows: int) -> float:
+    """Foresee one core's time for a trial's settings on so many rows."""
+    per_row = fmean(outcome.fit_seconds for outcome in trial.outcomes) / study.folds.shape[0]
+    return per_row * rows * _afterwards(study.learner.choose(trial.params)[0].fidelity)
 
 
-def _more_rows(study: Study) -> float:
-    return len(study.splits.everything) / study.folds.shape[0]
+class RefitPlan(NamedTuple):
+    settings: list[Params]  # For the first so many winners.
+    seconds: list[float]
+    sample: Rows | None = None  # Only if not even one sound model of all rows fits the time.
 
-
-def paced(
-    study: Study, winners: Sequence[tuple[Trial, float]], cores: float, end: float, may_slow: bool
-) -> list[tuple[Params, float]]:
-    """Return the settings with which the first so many weighted winners fit the time, and each one's seconds.
-
-    A model that would take too long is made coarser. If they `may_slow`, spare time makes them finer.
-    """
-    learners = [study.learner.choose(one.params)[0] for one, _ in winners]
-    more = _more_rows(study) ** _GROWTH if may_slow else 1
-    grown = [learner.grown(one.params, more) for learner, (one, _) in zip(learners, winners, strict=True)]
-    costs = [refit_seconds(study, one) * factor for (one, _), (_, factor) in zip(winners, grown, strict=True)]
-    most = 1 if not may_slow else _USUAL_SLOWDOWN if math.isinf(end) else _MOST_SLOWDOWN
-    left = _PACKING * _seconds_left(end)
-
-    def at(slowdown: float) -> list[tuple[Params, float]]:
-        plans = (
-            learner.refined(params, min(slowdown, left / max(cost, 1e-6)), study.classes)
-            for learner, (params, _), cost in zip(learners, grown, costs, strict=False)
+    def job(self, place: int) -> Job:
+        return Job(
+            self.settings[place],
+            None if self.sample is None else Fold(self.sample, self.sample[:1]),
+            export=True,
         )
-        return [(params, cost * factor) for (params, factor), cost in zip(plans, costs, strict=True)]
 
-    def fits(slowdown: float) -> bool:
-        return sum(seconds for _, seconds in at(slowdown)) <= left * cores
 
-    while len(costs) > 1 and not fits(
-        _SLOWDOWN_FOR_LIGHT if winners[len(costs) - 1][1] < _LIGHT else _LEAST_SLOWDOWN
+def plan_refit(study: Study, winners: Sequence[tuple[Trial, float]], cores: float, end: float) -> RefitPlan:
+    """Fit weighted winners, the heaviest first, into the time. Spare time makes them finer."""
+    everything, searched = study.splits.everything, study.folds.shape[0]
+    most, left = _USUAL_SLOWDOWN if math.isinf(end) else _MOST_SLOWDOWN, _PACKING * _seconds_left(end)
+
+    def fits(plan: RefitPlan) -> bool:
+        return sum(plan.seconds) <= left * cores and max(plan.seconds) <= left + 1e-9
+
+    def at(rows: int, count: int, slowdown: float) -> RefitPlan:
+        plan = RefitPlan([], [])
+        for trial, _ in winners[:count]:
+            learner = study.learner.choose(trial.params)[0]
+            params, more = learner.grown(trial.params, (rows / searched) ** _GROWTH)
+            cost = max(refit_seconds(study, trial, rows) * more, 1e-6)
+            params, factor = learner.refined(
+                params, max(_LEAST_SLOWDOWN, min(slowdown, left / cost)), study.classes
+            )
+            plan.settings.append(params)
+            plan.seconds.append(cost * factor)
+        return plan
+
+    sizes = np.geomspace(len(everything), searched, _STEPS).round().astype(int).tolist()
+    rows, count = next((size for size in sizes if fits(at(size, 1, _LEAST_SLOWDOWN))), searched), len(winners)
+    while count > 1 and not fits(
+        at(rows, count, _SLOWDOWN_FOR_LIGHT if winners[count - 1][1] < _LIGHT else _LEAST_SLOWDOWN)
     ):
-        costs.pop()
-    return at(next(filter(fits, np.geomspace(most, most / 200, 100).tolist()), most / 200))
+        count -= 1
+    plans = [at(rows, count, slowdown) for slowdown in np.geomspace(most, _LEAST_SLOWDOWN, _STEPS).tolist()]
+    plan = next(filter(fits, plans), plans[-1])
+    if _WORTH_SAMPLING * rows >= len(everything):
+        return plan
+    study.note(f"To fit the time, the saved model learns from a sample of the {len(everything):,} rows.")
+    return plan._replace(
+        sample=sample_of(study.table, np.random.default_rng(study.options.seed), everything, rows)
+    )

@@ -104,7 +104,7 @@ def tune(
             """Return the seconds that the best trial so far will need at the end."""
             if seconds is None or not any(trial.state == "complete" for trial in loop.trials.values()):
                 return 0
-            work = refit_seconds(study, best_trial([*loop.trials.values()]))
+            work = refit_seconds(study, best_trial([*loop.trials.values()]), len(study.splits.everything))
             needed = work * max(1, fits_of_conclusion(study) / loop.workers) * _SAFETY
             return ENDING_SECONDS + min(needed, (1 - SEARCH_SHARE) * seconds)
 
@@ -112,8 +112,11 @@ def tune(
         for text in search_notes(search, sampler, trials):
             study.note(text)
         details = describe_search(searched, trials, "tune")
-        end = end if space is None else math.inf  # A user's space holds even for a refit that overruns.
-        return conclude(study, loop, store, trials, details, on_all_rows=protocol != "paper", end=end)
+        if protocol == "paper":
+            return conclude(study, loop, store, trials, details)
+        if space is not None:  # A user's space holds, even for a refit that overruns.
+            return conclude(study, loop, store, trials, details, on_all_rows=True)
+        return conclude(study, loop, store, trials, details, on_all_rows=True, refines=True, end=end)
 
 
 def raced_search(

@@ -100,13 +100,13 @@ def _quiet_splits(
     )
     if rows >= len(folds[0].train):
         return replace(splits, folds=folds)
-    sample = partial(_sample, table, np.random.default_rng(options.seed))
+    sample = partial(sample_of, table, np.random.default_rng(options.seed))
     fold = Fold(sample(folds[0].train, int(rows)), sample(folds[0].valid, max(_LEAST_ROWS, int(rows / 2))))
     note = f"To fit the time, candidates train on a sample of {len(fold.train):,} rows."
     return replace(splits, folds=[fold], notes=[*splits.notes, note])
 
 
-def _sample(table: Table, rng: np.random.Generator, rows: Rows, count: int) -> Rows:
+def sample_of(table: Table, rng: np.random.Generator, rows: Rows, count: int) -> Rows:
     rows = rng.permutation(rows)
     is_kept = np.arange(len(rows)) < count
     if table.target.classes:

@@ -20,8 +20,8 @@ from .predictions import Predictor
 # search's first trials.
 Priors = dict[str, Mapping[float, float]]
 
-_HIGHEST_RATE = 0.4  # Boosting at a higher one is unstable.
-_MOST_TREES = 12_000  # Of a refined booster, for all its classes. Each takes time for every prediction.
+_LOWEST_RATE, _HIGHEST_RATE = 0.01, 0.3  # Below, nothing more is gained. Above, boosting is unstable.
+_MOST_ROUNDS, _MOST_TREES = 3000, 12_000  # Of a refined booster. Each tree takes time for every prediction.
 
 
 class Fidelity(NamedTuple):
@@ -115,7 +115,9 @@ class Learner(Tunable):
         if not (self.fidelity and self.fidelity.rate) or factor == 1:
             return params, 1
         name = self.fidelity.name
-        return params | {name: math.ceil(factor * (params.get(name) or self.default(name)))}, factor
+        return params | {
+            name: min(_MOST_ROUNDS, math.ceil(factor * (params.get(name) or self.default(name))))
+        }, factor
 
     def refined(self, params: Params, factor: float, classes: int) -> tuple[Params, float]:
         """Return settings for much the same model with about `factor` times the work, and the true factor.
@@ -126,9 +128,14 @@ class Learner(Tunable):
             return params, 1
         names = self.fidelity.name, self.fidelity.rate
         trees, rate = (params.get(name) or self.default(name) for name in names)
-        factor = min(factor, max(1, _MOST_TREES / (trees * (classes if classes > 2 else 1))))
-        lower = min(max(rate, _HIGHEST_RATE), float(f"{rate / factor:.3g}"))
-        return params | {names[0]: math.ceil(trees * factor), names[1]: lower}, factor
+        most = min(
+            _MOST_ROUNDS / trees, _MOST_TREES / (trees * (classes if classes > 2 else 1)), rate / _LOWEST_RATE
+        )
+        factor = min(max(factor, min(1, rate / _HIGHEST_RATE)), max(1, most))
+        return params | {
+            names[0]: max(1, round(trees * factor)),
+            names[1]: float(f"{rate / factor:.3g}"),
+        }, factor
 
     def train(self, params: Params, data: FoldData, threads: int | None) -> Training:
         """Fit a candidate in full."""

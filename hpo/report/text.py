@@ -147,11 +147,12 @@ def _scores(summary: Summary) -> Iterator[str]:
 
 def final_lines(summary: Summary) -> Iterator[str]:
     if rows := summary.get("final_rows"):
+        is_whole = rows in (summary["data"]["rows"], summary["data"]["refit_rows"])
         if not summary["data"]["test_rows"]:
             yield "No rows were tested. The validation score chose the model, and so is optimistic."
         elif "blend" in summary:
             yield "The test scores are those of the members' models from the search. Untuned is LightGBM."
-        yield f"After that, the saved model learned from all {rows:,} rows."
+        yield f"After that, the saved model learned from {'all ' * is_whole}{rows:,} rows."
 
 
 def binary_lines(summary: Summary) -> Iterator[str]:

@@ -1,4 +1,5 @@
 import json
+import time
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,10 @@ import pytest
 import hpo
 from cagen_py import InputError
 from hpo.analysis.blend import choose_power, choose_weights, mix
+from hpo.api.options import Options
+from hpo.api.refit import plan_refit
+from hpo.api.validation import tuning_study
+from hpo.evaluation.trial import Outcome, Trial
 from hpo.samplers.portfolio import Portfolio, portfolio_space
 
 from .conftest import make_frame
@@ -224,3 +229,16 @@ def test_in_time_order_the_test_score_is_that_of_the_latest_model():
 def test_a_rare_class_is_in_every_fold():
     frame = make_frame(200).assign(y=np.arange(200) < 5)
     assert blend(frame, metric="roc_auc", cv=None, budget=2)["failed"] == 0
+
+
+def test_a_refit_that_is_short_of_time_takes_fewer_rows_and_not_too_few_trees():
+    study, _ = tuning_study("auto", Options(make_frame(20_000), "y", cv=1), 0.9, None)
+    params = {"learner": "lgbm", "n_estimators": 100, "learning_rate": 0.1}
+    trial = Trial("tune", 0, 0, params, {}, "complete", 0, [Outcome({}, fit_seconds=100)], "", 0)
+    ample, short = (plan_refit(study, [(trial, 1)], 1, time.monotonic() + seconds) for seconds in (1e6, 200))
+    assert ample.sample is None
+    assert study.folds.shape[0] < len(short.sample) < 10_000
+    for plan, rate in (ample, 0.02), (short, 0.22):
+        (settings,) = plan.settings
+        assert settings["learning_rate"] == pytest.approx(rate, rel=0.1)
+        assert settings["learning_rate"] * settings["n_estimators"] >= 10

@@ -29,7 +29,7 @@ from hpo.samplers.portfolio import Portfolio, portfolio_space
 
 from ..conclusion import assess, finished_summary
 from ..options import Options
-from ..refit import Job, paced, refit
+from ..refit import RefitPlan, plan_refit, refit
 from ..searches import describe_search
 from ..study import AUTO, Study
 from ..validation import ROUNDS, SEARCH_SHARE, TestOption, end_of_run, tuning_study
@@ -38,7 +38,7 @@ from .racing import STRATEGY, BlendRace
 _LONGEST_FIT = 0.2  # Of the time.
 _FEWEST_CANDIDATES, _RACED_SHARE = 8, 0.6
 _RATES = 0.05, 0.25
-_LEAST_GROWN = 0.4  # Of its trees, for a member that was cut short to be kept.
+_LEAST_GROWN = 0.5  # Of its trees, for a member that was cut short to be kept.
 _UNTUNED_TREES, _UNTUNED_SHARE = 100, 0.08  # Of the search, that a score to compare with may cost.
 _LEADERS = 10
 
@@ -102,12 +102,10 @@ def _conclude(
         return study.metric.of(study.table.labels[rows], study.scale.undo(output))
 
     weights = choose_weights(labels, valid, score)
-    by_number = _refit_members(
-        study, loop, [(complete[place], weight) for place, weight in weights.items()], end
+    plan = plan_refit(
+        study, [(complete[place], weight) for place, weight in weights.items()], loop.workers, end
     )
-    refitted = {
-        place: by_number[complete[place].number] for place in weights if complete[place].number in by_number
-    }
+    refitted = {[*weights][place]: member for place, member in _refit_members(loop, plan, end).items()}
     total = sum(weights[place] for place in refitted)  # The time may have run out for the lightest.
     weights = {place: weights[place] / total for place in refitted}
     shares = [*weights.values()]
@@ -125,7 +123,7 @@ def _conclude(
     summary |= details | {
         "validation_score": finite(score(on_valid)),
         "search_seconds": search_seconds,
-        "final_rows": len(study.splits.everything),
+        "final_rows": len(study.splits.everything if plan.sample is None else plan.sample),
         "leaderboard": _leaderboard(trials, {complete[place].number: weights[place] for place in weights}),
         "blend": [
             {"trial": complete[place].number, "weight": weights[place], "params": member.params}
@@ -136,24 +134,13 @@ def _conclude(
     return summary
 
 
-def _refit_members(
-    study: Study, loop: Loop, winners: Sequence[tuple[Trial, float]], end: float
-) -> dict[int, Member]:
-    """Return the members by their trials' numbers. The time may have no room for some, but there is always one."""
-    plans = dict(
-        zip(
-            (one.number for one, _ in winners),
-            paced(study, winners, loop.workers, end, may_slow=True),
-            strict=False,
-        )
-    )
-    order = sorted(plans, key=lambda number: -plans[number][1])
-    done = dict(
-        zip(order, refit(loop, [Job(plans[n][0], None, export=True) for n in order], end), strict=True)
-    )
+def _refit_members(loop: Loop, plan: RefitPlan, end: float) -> dict[int, Member]:
+    """Return the members by their places in the plan. The time may run out for some, but never for all."""
+    order = sorted(range(len(plan.settings)), key=lambda place: -plan.seconds[place])
+    done = dict(zip(order, refit(loop, list(map(plan.job, order)), end), strict=True))
     least = min(_LEAST_GROWN, max(one.share for one in done.values()))
-    kept = ((number, done[number]) for number in plans if done[number].share >= least)
-    return {number: Member(one.params[LEARNER], one.params, one.model) for number, one in kept if one.model}
+    kept = ((place, one) for place, one in sorted(done.items()) if one.share >= least)
+    return {place: Member(one.params[LEARNER], one.params, one.model) for place, one in kept if one.model}
 
 
 def _leaderboard(trials: Sequence[Trial], weights: Mapping[int, float]) -> list[dict[str, Any]]:
