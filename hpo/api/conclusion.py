@@ -65,9 +65,8 @@ def conclude(
     (params,), final = plan.settings, splits.everything if plan.sample is None else plan.sample
     train = splits.train if plan.sample is None else np.intersect1d(splits.train, final)
     tested = Fold(train, splits.test) if splits.test.size else None
-    jobs = {
-        "saved": plan.job(0) if on_all_rows else Job(params, tested, export=True)
-    }  # The largest start first.
+    # The largest fits start first.
+    jobs = {"saved": plan.job(0) if on_all_rows else Job(params, tested, export=True)}
     if tested:
         jobs |= {"tested": Job(params, tested)} if on_all_rows else {}
         jobs["untuned"] = Job({}, tested)
