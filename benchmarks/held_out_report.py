@@ -51,11 +51,12 @@ def plot(wide: pd.DataFrame, path: Path) -> None:
         for tool in (tool for tool in NAMES if tool in own["loss"] and own["loss"][tool].notna().all()):
             point = own["seconds"][tool].mean(), _geometric_mean(own["loss"][tool] / own["loss"]["untuned"])
             panel.plot(*point, "o", color="#1667b1" if tool in OURS else "#777")
-            panel.annotate(NAMES[tool], point, (0, 5), textcoords="offset points", ha="center", fontsize=8)
+            offset, side = ((-6, -6), "right") if tool in OURS else ((-4, 5), "left")
+            panel.annotate(NAMES[tool], point, offset, textcoords="offset points", ha=side, fontsize=8)
         title = f"{len(own)} tables " + ("set aside" if part == "aside" else "used in the design")
         panel.set(
             xscale="log",
-            xlim=(0.8, 300),
+            xlim=(1, 500),
             title=title,
             xlabel="mean seconds",
             ylabel="loss over untuned LightGBM's",
