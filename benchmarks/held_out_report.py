@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -30,10 +30,6 @@ PAIRS = [("auto 20", peer) for peer in ("autogluon", "flaml", "optuna")] + [
 ]
 
 
-def _geometric_mean(values: Any) -> float:
-    return float(np.exp(np.log(values).mean()))
-
-
 def _line(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|")
 
@@ -49,7 +45,7 @@ def plot(wide: pd.DataFrame, path: Path) -> None:
     for panel, part in zip(figure.subplots(1, 2), ("aside", "design"), strict=True):
         own: Any = wide.loc[part]
         for tool in (tool for tool in NAMES if tool in own["loss"] and own["loss"][tool].notna().all()):
-            point = own["seconds"][tool].mean(), _geometric_mean(own["loss"][tool] / own["loss"]["untuned"])
+            point = own["seconds"][tool].mean(), geometric_mean(own["loss"][tool] / own["loss"]["untuned"])
             panel.plot(*point, "o", color="#1667b1" if tool in OURS else "#777")
             offset, side = ((-6, -6), "right") if tool in OURS else ((-4, 5), "left")
             panel.annotate(NAMES[tool], point, offset, textcoords="offset points", ha=side, fontsize=8)
@@ -85,7 +81,7 @@ def main() -> None:
                     f"`{NAMES[ours]}`",
                     NAMES[peer],
                     part,
-                    f"{_geometric_mean(ratios):.3f}",
+                    f"{geometric_mean(ratios):.3f}",
                     lower,
                     worst,
                     errors,
@@ -102,7 +98,7 @@ def main() -> None:
     _heading("With", "Tables", "Loss", "Higher on")
     for part in (part for part in PARTS if part in loss):
         ratios = (loss[part] / loss["auto 20"]).dropna()
-        _line(part, len(ratios), f"{_geometric_mean(ratios):.3f}", (ratios > 1).sum())
+        _line(part, len(ratios), f"{geometric_mean(ratios):.3f}", (ratios > 1).sum())
     plot(wide, Path(__file__).parents[1] / "docs/loss-against-time.png")
 
 

@@ -11,7 +11,7 @@ from cagen_py.support.errors import InputError, option
 from ..data.sources import Data
 from ..evaluation.loop import Loop
 from ..evaluation.search import Search
-from ..evaluation.trial import best_trial
+from ..evaluation.trial import any_complete, best_trial
 from ..learners import LEARNERS, builtin
 from ..learners.coding import CODING, changes_nothing
 from ..pruners import pruner_for
@@ -102,7 +102,7 @@ def tune(
 
         def kept_back() -> float:
             """Return the seconds that the best trial so far will need at the end."""
-            if seconds is None or not any(trial.state == "complete" for trial in loop.trials.values()):
+            if seconds is None or not any_complete(loop.trials.values()):
                 return 0
             work = refit_seconds(study, best_trial([*loop.trials.values()]), len(study.splits.everything))
             needed = work * max(1, fits_of_conclusion(study) / loop.workers) * _SAFETY
@@ -138,7 +138,7 @@ def _disqualify_defaults(loop: Loop, store: Store, strategy: str) -> None:
     if not trials or trials[0].origin != "default":
         return
     default, *others = trials
-    if any(one.state == "complete" for one in others) and (
+    if any_complete(others) and (
         default.state == "failed" or (store.get("summary") and best_trial(trials) is not default)
     ):
         return

@@ -21,7 +21,7 @@ from ..learners.params import Params, is_count
 from .loop import Loop
 from .objective import Objective
 from .roles import Proposal, Pruner, Result, Sampler
-from .trial import SUBSAMPLE, Outcome, Trial, judged
+from .trial import SUBSAMPLE, Outcome, Trial, any_complete, judged
 
 _GRACE_TRIALS = 4  # Past the opening and out of time, so many more may try for a first complete trial.
 
@@ -58,7 +58,7 @@ class Search:
 
     def _seconds_left(self, seconds: float | None, kept_back: Callable[[], float]) -> float:
         left = math.inf if seconds is None else seconds - kept_back() - self._loop.clock()
-        if left > 0 or any(trial.state == "complete" for trial in self._loop.trials_of(self._strategy)):
+        if left > 0 or any_complete(self._loop.trials_of(self._strategy)):
             return left
         is_hopeless = self._started > self._sampler.opening_size + _GRACE_TRIALS and not self._promoted
         return left if is_hopeless else math.inf

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
@@ -82,3 +82,7 @@ def best_trial(trials: Sequence[Trial]) -> Trial:
     return max(
         complete, key=lambda trial: (trial.score, [NO_SCORES, *trial.intermediate_values.values()][-1].proxy)
     )
+
+
+def any_complete(trials: Iterable[Trial]) -> bool:
+    return any(trial.state == "complete" for trial in trials)

@@ -28,7 +28,7 @@ from ..analysis.effects import estimate_effects
 from ..evaluation.loop import Loop
 from ..evaluation.on_folds import LearnerOnFolds
 from ..evaluation.search import Search
-from ..evaluation.trial import Trial, best_trial
+from ..evaluation.trial import Trial, any_complete, best_trial
 from ..executors import start_executor
 from ..executors.base import Batches, Executor, core_budget
 from ..executors.pool import Threads
@@ -265,11 +265,7 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
 
     def _keep_results(self, trials: Sequence[Trial], folds: int) -> None:
         # Without a single score, this raises the first cause.
-        best = (
-            best_trial(trials)
-            if any(t.state == "complete" for t in trials) or not any(map(has_score, trials))
-            else None
-        )
+        best = best_trial(trials) if any_complete(trials) or not any(map(has_score, trials)) else None
         if failed := [trial for trial in trials if trial.state == "failed"]:
             message = f"{len(failed)} of {len(trials)} candidates failed; the first cause: {failed[0].error}"
             warnings.warn(message, FitFailedWarning, stacklevel=3)

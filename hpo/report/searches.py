@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..evaluation.trial import Trial, best_trial
+from ..evaluation.trial import Trial, any_complete, best_trial
 from ..runs.store import Run, by_strategy_and_run
 from ..runs.summary import Summary
 from . import comparison_text as comparison
@@ -96,7 +96,7 @@ def _curve(run: Run, name: str, trials: Sequence[Trial]) -> progress.Curve:
 
 def _unfinished(trials: Sequence[Trial], axis: str) -> list[Block]:
     blocks: list[Block] = [Lines(["This run has not finished. Its command, repeated, carries on."], True)]
-    if any(trial.state == "complete" for trial in trials):
+    if any_complete(trials):
         best = best_trial(trials)
         cards = [Card(f"best {axis}", number(best.score)), Card("trials", f"{len(trials):,}")]
         blocks += [Cards(cards), settings_table(best.params)]

@@ -24,7 +24,7 @@ from hpo.evaluation.loop import Loop
 from hpo.evaluation.out_of_fold import FoldResult, fit_fold, row_losses
 from hpo.evaluation.roles import Sampler
 from hpo.evaluation.table_folds import Trained
-from hpo.evaluation.trial import Origin, Outcome, Scores, Trial, judged
+from hpo.evaluation.trial import Origin, Outcome, Scores, Trial, any_complete, judged
 from hpo.executors.base import Failure
 from hpo.learners.boosting import TREES
 from hpo.learners.params import Params
@@ -92,7 +92,7 @@ class BlendRace:
             return False
 
     def _has_result(self) -> bool:
-        return any(trial.state == "complete" for trial in self._loop.trials.values())
+        return any_complete(self._loop.trials.values())
 
     def _refill(self, budget: int, deadline: float, most_seconds: float) -> None:
         while self._running < self._loop.workers:

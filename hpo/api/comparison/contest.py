@@ -10,7 +10,7 @@ from typing import Any
 from cagen_py.support.errors import InputError, option
 from hpo.analysis.assessment import finite
 from hpo.evaluation.loop import Loop
-from hpo.evaluation.trial import Trial, best_trial
+from hpo.evaluation.trial import Trial, any_complete, best_trial
 from hpo.pruners import typical_cost
 from hpo.runs.store import Store, by_strategy_and_run, stored_name
 from hpo.runs.summary import Summary
@@ -128,7 +128,7 @@ class Contest:
 
     def _winner(self, strategy: Strategy, run: int) -> Trial | None:
         trials = self.trials(strategy, run)
-        return best_trial(trials) if any(trial.state == "complete" for trial in trials) else None
+        return best_trial(trials) if any_complete(trials) else None
 
     def _seconds(self, strategy: Strategy, run: int) -> float:
         if strategy.kind == "tune":
