@@ -31,13 +31,14 @@ FORMATS = {
         Format("JSON", "json_spec", (".json",), r"\A\s*(\{|\[\s*[\d\"{\[\]])"),
         Format("ACTS", "acts", (".acts",), _ACTS_SECTION),
         Format("CTWedge", "ctwedge", (".ctw", ".citw"), _CTWEDGE_HEADING),
+        Format("DIMACS", "dimacs", (".cnf", ".dimacs"), r"(?m)^[ \t]*p[ \t]+w?cnf[ \t]+\d"),
         Format("CASA", "casa", (".citmodel",), r"\A\s*+\d[\d \t]*+(\n|\Z)"),
         Format("PICT", "pict", (".pict",)),
     )
 }
 MATCHES = ("pict", "exact")
 # Almost any text is valid PICT, so a file that no format claims is read as that, unless it is one of these.
-_FOREIGN = (".yml", ".yaml", ".toml", ".ini", ".xml", ".csv", ".tsv", ".uvl", ".cnf", ".dimacs")
+_FOREIGN = (".yml", ".yaml", ".toml", ".ini", ".xml", ".csv", ".tsv", ".uvl")
 _LEVEL_LIST = r"[\d\s,^*-]*|\d+\^[^./]*"  # Even a faulty one is not meant as a path.
 
 
@@ -64,6 +65,8 @@ def read_model(
     chosen = FORMATS[format] if format else _format_of(file)
     model: ModelSpec = import_module(f".{chosen.reader}", __name__).read(file)
     model.files = tuple(file.files)
+    if model.hidden or chosen.reader == "dimacs":
+        raise InputError(f"{source}: clauses and hidden parameters cannot be solved yet")
     return model
 
 

@@ -60,7 +60,7 @@ def rules_from(constraints: Iterable[Constraint], model: ModelSpec) -> tuple[Rul
     rules, cells = [], 0
     for constraint, place in numbered("constraint", constraints):
         rules.append(constraint if isinstance(constraint, Rule) else _rule_from(constraint, model, place))
-        cells += sum(model.levels[column] for column in columns_read(rules[-1].expression))
+        cells += sum(model.all_levels[column] for column in columns_read(rules[-1].expression))
         limits.check_rule_cells(cells, place)
     return tuple(rules)
 
@@ -69,23 +69,23 @@ def _rule_from(constraint: str | Function, model: ModelSpec, place: str) -> Rule
     if isinstance(constraint, Predicate):
         constraint = constraint.constraint
     if isinstance(constraint, str):
-        tree = Translator(model.columns, model, place).translate(constraint)
+        tree = Translator(model.all_columns, model, place).translate(constraint)
         return Rule(operators.folded(tree), constraint, place)
 
-    names, function = _positional(constraint, model.names, place)
-    columns = [model.columns[name] for name in names]
-    if (calls := math.prod(model.levels[column] for column in columns)) > limits.MAX_CALLABLE_CALLS:
+    names, function = _positional(constraint, model.all_names, place)
+    columns = [model.all_columns[name] for name in names]
+    if (calls := math.prod(model.all_levels[column] for column in columns)) > limits.MAX_CALLABLE_CALLS:
         raise InputError(
             f"{place}: the function reads {len(columns)} parameters, with {min(calls, 10**300):.3g} "
             f"combinations of values, and the limit is {limits.MAX_CALLABLE_CALLS:,}; split it, or write "
             "it as text"
         )
-    tables = [model.values[column] for column in columns]
+    tables = [model.all_values[column] for column in columns]
 
     def on_levels(*levels: int) -> bool:
         return bool(function(*[table[level] for table, level in zip(tables, levels, strict=True)]))
 
-    leaves = tuple(Lookup(column, tuple(range(model.levels[column]))) for column in columns)
+    leaves = tuple(Lookup(column, tuple(range(model.all_levels[column]))) for column in columns)
     return Rule(Apply(on_levels, leaves), _text(constraint), place)
 
 

@@ -99,7 +99,7 @@ class Translator:
         if isinstance(term, Constant) and not isinstance(term.value, bool):
             self._refuse(f"{term.value!r:.60} is not a condition; compare it, or use `name in (a, b)`")
         if self.model and isinstance(term, Lookup) and all(v and isinstance(v, str) for v in term.table):
-            name = self.model.names[term.column]
+            name = self.model.all_names[term.column]
             self._refuse(f"{name} is text, not true or false; compare it, as in {name} == {term.table[0]!r}")
         return term
 
@@ -158,13 +158,13 @@ class Translator:
             name = next((n for n in self.columns if unicodedata.normalize("NFKC", n) == name), name)
         if name not in self.columns:
             hint = suggestion(name, self.columns)
-            if self.model and any(operators.OneOf(values)(name) for values in self.model.values):
+            if self.model and any(operators.OneOf(values)(name) for values in self.model.all_values):
                 hint = f"; did you mean the value {name!r}, in quotes?"
             self._refuse(f"there is no parameter {name!r}{hint}")
         return self._leaf(self.columns[name])
 
     def _leaf(self, column: int) -> Lookup:
-        values = self.model.values[column] if self.model else ()
+        values = self.model.all_values[column] if self.model else ()
         self.cells += len(values)
         limits.check_rule_cells(self.cells, self.place)
         return Lookup(column, values)
@@ -192,7 +192,7 @@ class Translator:
             and isinstance(right, Lookup)
             and not any(map(operators.OneOf(left.table), right.table))
         ):
-            names = " and ".join(self.model.names[side.column] for side in (left, right))
+            names = " and ".join(self.model.all_names[side.column] for side in (left, right))
             warnings.warn(f"{self.place}: {names} have no value in common", stacklevel=2)
         return Apply(operators.COMPARISONS["="], (left, right))
 

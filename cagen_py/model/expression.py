@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 
@@ -40,7 +40,16 @@ class AnyOf(NamedTuple):
     operands: tuple[Expression, ...]
 
 
-Expression = Constant | Lookup | Apply | AllOf | AnyOf
+Literal = tuple[int, tuple[int, ...]]  # A column, and the levels of it that make the literal true.
+
+
+class Clause(NamedTuple):
+    """True if any literal is. No column comes twice. It is cheap, for models with rules by the 100,000."""
+
+    literals: tuple[Literal, ...]
+
+
+Expression = Constant | Lookup | Clause | Apply | AllOf | AnyOf
 
 
 class Rule(NamedTuple):
@@ -55,10 +64,19 @@ class Rule(NamedTuple):
         return f"{self.place} ({text if len(text) <= 120 else text[:117] + '...'})"
 
 
+def spelt_out(clause: Clause, levels: Sequence[int]) -> AnyOf:
+    """Return the clause as general nodes, given each column's number of levels."""
+    tables = ((c, tuple(level in allowed for level in range(levels[c]))) for c, allowed in clause.literals)
+    return AnyOf(tuple(Lookup(*table) for table in tables))
+
+
 def columns_read(expression: Expression) -> Iterator[int]:
     """Yield a column each time that the expression mentions it."""
     if isinstance(expression, Lookup):
         yield expression.column
+    elif isinstance(expression, Clause):
+        for column, _ in expression.literals:
+            yield column
     elif not isinstance(expression, Constant):
         for operand in expression.operands:
             yield from columns_read(operand)

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from ..support import limits
 from .exact_numbers import exact
-from .expression import AllOf, AnyOf, Apply, Constant, Expression, Lookup
+from .expression import AllOf, AnyOf, Apply, Clause, Constant, Expression, Lookup
 from .values import equal, identity
 
 _LONGEST_SUM_IN_ORDER = 16  # Trees are walked by recursion, so long sums must not be deep.
 _PLAIN_NUMBERS = frozenset({bool, int, Fraction})
+_OWN_LEVEL = tuple(range(limits.MAX_LEVELS))  # As a table, it gives the level itself.
 
 
 class OneOf:
@@ -98,6 +100,8 @@ def evaluate(expression: Expression, read: Callable[[Lookup], object]) -> Any:
         return exact(expression.value)
     if isinstance(expression, Lookup):
         return exact(read(expression))
+    if isinstance(expression, Clause):
+        return any(read(Lookup(column, _OWN_LEVEL)) in allowed for column, allowed in expression.literals)
     if isinstance(expression, Apply):
         return expression.function(*(evaluate(operand, read) for operand in expression.operands))
     deciding = isinstance(expression, AnyOf)
@@ -119,6 +123,8 @@ def folded(expression: Expression) -> Expression:
         return Constant(exact(expression.value))
     if isinstance(expression, Lookup):
         return Lookup(expression.column, tuple(map(exact, expression.table)))
+    if isinstance(expression, Clause):
+        return expression
     operands = [folded(operand) for operand in expression.operands]
     if isinstance(expression, Apply):
         table = _tabulated(expression.function, operands)

@@ -16,7 +16,9 @@ from .expression import Apply, Constant, Expression, Lookup, Rule
 from .values import FREE, find_level, identity, spell
 
 Parameters = Mapping[str, Iterable[object]] | Sequence[int]
+Hidden = Mapping[str, Iterable[object]] | Iterable[str]  # Further parameters, or the names of some.
 Cell = tuple[int, int]  # Column and level.
+_Named = dict[str, tuple[object, ...]]
 
 
 class Group(NamedTuple):
@@ -34,7 +36,12 @@ class Seed(NamedTuple):
 
 
 class ModelSpec:
-    """A model as checked data. Readers yield one, and the public `Model` is one that also parses and solves."""
+    """A model as checked data. Readers yield one, and the public `Model` is one that also parses and solves.
+
+    Rules may read `hidden` parameters, which are neither covered nor written: a row is valid if some values of
+    theirs meet the rules. `names`, `values` and `levels` leave them out. `all_names`, `all_values` and
+    `all_levels` have them after the others, which is how rules number their columns.
+    """
 
     def __init__(
         self,
@@ -47,11 +54,15 @@ class ModelSpec:
         aliases: Mapping[Cell, Sequence[str]] | None = None,
         weights: Mapping[Cell, int] | None = None,
         negatives: Iterable[Cell] = (),
+        hidden: Hidden = (),
     ) -> None:
-        named = _checked_parameters(parameters)
+        named, self.hidden = _shown_and_hidden(_checked_parameters(parameters), hidden)
         self.names: tuple[str, ...] = tuple(named)
         self.values: tuple[tuple[object, ...], ...] = tuple(named.values())
         self.levels: tuple[int, ...] = tuple(map(len, self.values))
+        self.all_names, self.all_values = (*named, *self.hidden), (*self.values, *self.hidden.values())
+        self.all_levels = tuple(map(len, self.all_values))
+        self.all_columns = {name: column for column, name in enumerate(self.all_names)}
         self.strength = None if strength is None else checked_count("strength", strength)
         self.aliases = dict(aliases or {})
         self.weights = dict(weights or {})
@@ -96,18 +107,20 @@ class ModelSpec:
         return needed
 
     def column(self, name: object, place: str) -> int:
+        if isinstance(name, str) and name in self.hidden:
+            raise InputError(f"{place}: {name} is hidden, so only rules can name it")
         if not isinstance(name, str) or name not in self.columns:
             raise InputError(f"{place}: there is no parameter {name!r}{suggestion(str(name), self.names)}")
         return self.columns[name]
 
     def level(self, column: int, value: object, place: str) -> int:
-        level = find_level(self.values[column], value)
+        level = find_level(self.all_values[column], value)
         if level is None:
-            spelt = {spell(known): known for known in self.values[column]}
+            spelt = {spell(known): known for known in self.all_values[column]}
             hint = suggestion(spell(value), spelt)
             if spell(value) in spelt:
                 hint = f"; did you mean {spelt[spell(value)]!r}?"
-            raise InputError(f"{place}: {self.names[column]} has no value {value!r}{hint}")
+            raise InputError(f"{place}: {self.all_names[column]} has no value {value!r}{hint}")
         return level
 
     def row_levels(self, row: Mapping[str, object], place: str) -> tuple[int, ...]:
@@ -121,7 +134,7 @@ class ModelSpec:
         return tuple(levels)
 
     def describe(self, cells: Iterable[Cell]) -> str:
-        return ", ".join(f"{self.names[c]}={spell(self.values[c][v])}" for c, v in cells if v != FREE)
+        return ", ".join(f"{self.all_names[c]}={spell(self.all_values[c][v])}" for c, v in cells if v != FREE)
 
     def checked_groups(self, groups: Iterable[Mapping[str, Any] | Group]) -> tuple[Group, ...]:
         return tuple(self._group(*item) for item in numbered("group", groups))
@@ -175,7 +188,7 @@ def numbered(kind: str, items: object) -> list[tuple[Any, str]]:
     return [(item, f"{kind} {number}") for number, item in enumerate(_as_list(items, f"{kind}s"), 1)]
 
 
-def _checked_parameters(parameters: Parameters) -> dict[str, tuple[object, ...]]:
+def _checked_parameters(parameters: Parameters) -> _Named:
     if not isinstance(parameters, Mapping):
         if isinstance(parameters, str) or not isinstance(parameters, Iterable):
             raise InputError("a model maps names to values or lists level counts; use load() for a file")
@@ -192,6 +205,22 @@ def _checked_parameters(parameters: Parameters) -> dict[str, tuple[object, ...]]
         if cells > limits.MAX_CELLS:
             raise InputError(f"the model has more than the limit of {limits.MAX_CELLS:,} values in all")
     return named
+
+
+def _shown_and_hidden(named: _Named, hidden: Hidden) -> tuple[_Named, _Named]:
+    if isinstance(hidden, Mapping):
+        if twice := [name for name in hidden if name in named]:
+            raise InputError(f"parameter {twice[0]!r} is declared twice; to hide it, list only its name")
+        named = _checked_parameters({**named, **hidden})
+    names = set()
+    for name in hidden if isinstance(hidden, Mapping) else _as_list(hidden, "hidden"):
+        if not isinstance(name, str) or name not in named:
+            raise InputError(f"hidden: there is no parameter {name!r:.60}{suggestion(str(name), named)}")
+        names.add(name)
+    if len(names) == len(named):
+        raise InputError("every parameter is hidden, so there is nothing to cover")
+    shown = {name: values for name, values in named.items() if name not in names}
+    return shown, {name: values for name, values in named.items() if name in names}
 
 
 def checked_values(name: object, given: Iterable[object]) -> tuple[object, ...]:
