@@ -161,16 +161,6 @@ def binary_lines(summary: Summary) -> Iterator[str]:
     yield f"On the test split, with {binary['positive_class']!r} as the positive class"
     names = {"precision": "precision", "recall": "recall", "f1": "F1", "roc_auc": "ROC AUC"}
     yield "  " + ", ".join(f"{label} {number(binary[key])}" for key, label in names.items())
-    for point in binary["detection"]:
-        rate, negatives = point["target_false_positive_rate"], point["validation_negatives"]
-        doubt = (
-            f" ({negatives:,} validation negatives are too few for this rate)" if rate * negatives < 1 else ""
-        )
-        yield (
-            f"  threshold for {rate:.1%} false positives: detects {number(point['detection_rate'])} "
-            f"({point['detected']:,} of {point['positives']:,}), "
-            f"flags {point['false_positives']:,} of {point['negatives']:,} negatives{doubt}"
-        )
 
 
 def _confusion(summary: Summary) -> Iterator[str]:
