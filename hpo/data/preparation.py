@@ -82,6 +82,7 @@ class Preparation:
     medians: dict[str, float] = field(default_factory=dict)
     scales: dict[str, list[float]] = field(default_factory=dict)  # Mean and standard deviation.
     ranks: dict[str, list[float]] = field(default_factory=dict)  # The values that have the ranks 0, 1, ...
+    sparse_columns: int = 0  # The width of a sparse matrix, of whose columns nothing is kept.
 
     @classmethod
     def fit(
@@ -116,9 +117,10 @@ class Preparation:
 
     def only(self, columns: list[str]) -> Preparation:
         learned: list[dict[str, Any]] = [self.categories, self.medians, self.scales, self.ranks]
-        return Preparation(
-            columns, *({name: one[name] for name in columns if name in one} for one in learned)
+        categories, medians, scales, ranks = (
+            {name: one[name] for name in columns if name in one} for one in learned
         )
+        return Preparation(columns, categories, medians, scales, ranks)
 
     def transform(self, frame: pd.DataFrame, rows: Rows | None = None) -> Matrix:
         # Column by column in memory: that is how it is filled, and how trees read it.

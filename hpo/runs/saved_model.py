@@ -55,6 +55,7 @@ class SavedModel:
     power: float | None  # A blend has one,
     vote: str | None  # and an ensemble this.
     is_final: bool
+    threshold: float | None  # Above this probability, a row is of the positive class.
 
     def predictions(self, features: pd.DataFrame) -> dict[str, Any]:
         plain = self.preparation.transform(features)
@@ -68,6 +69,8 @@ class SavedModel:
         if not (classes := self.target.classes):
             return {"prediction": self.scale.undo(output)}
         chosen = (joined.decision(str(self.vote)) if joined else output).argmax(axis=1)
+        if self.threshold is not None:
+            chosen = (output[:, 1].astype(np.float64) > self.threshold).astype(np.intp)
         columns = {"prediction": np.array(classes)[chosen]}
         columns |= {f"probability_{label}": output[:, code] for code, label in enumerate(classes)}
         if joined and joined.votes is not None and self.vote == "majority":
@@ -90,6 +93,7 @@ def save_model(
     scale: Scale,
     power: float | None = None,
     is_final: bool = True,
+    threshold: float | None = None,
 ) -> None:
     """Save one model, or a blend with its `power`. Whatever was there stays whole until this is."""
     files, listed = dict[str, str](), []
@@ -120,8 +124,9 @@ def save_model(
                 "params": one.params,
             }
         )
+    preparation = members[0].model.preparation
     save_manifest(
-        folder, files, listed, table, scale, members[0].model.preparation, power=power, is_final=is_final
+        folder, files, listed, table, scale, preparation, power=power, is_final=is_final, threshold=threshold
     )
     for stale in folder.glob("early-*"):
         if stale.name not in files:
@@ -139,6 +144,7 @@ def save_manifest(
     power: float | None = None,
     vote: str | None = None,
     is_final: bool = True,
+    threshold: float | None = None,
 ) -> None:
     """Describe the model in `files`, which maps their names to their SHA-256."""
     used = set(preparation.columns)
@@ -150,6 +156,7 @@ def save_manifest(
         "members": members,
         "power": power,
         "vote": vote,
+        "threshold": None if threshold is None else float(threshold),
         "target": asdict(table.target),
         "scale": asdict(scale),
         "identifiers": table.identifiers,
@@ -268,6 +275,7 @@ def _described(manifest: dict[str, Any]) -> SavedModel:
         manifest["power"],
         manifest["vote"],
         manifest["is_final"],
+        manifest.get("threshold"),
     )
 
 
