@@ -25,6 +25,8 @@ class ContradictionError(InputError):
 
 class Constraints:
     def __init__(self, model: ModelSpec, rules: Sequence[Rule]) -> None:
+        if model.hidden:
+            raise InputError("hidden parameters cannot be solved yet")
         self.levels = np.array(model.levels, np.int64)
         compiled = (_compiled(linked, model) for linked in linked_rules(rules))
         self._components = [component for component in compiled if component.columns]

@@ -65,8 +65,6 @@ def read_model(
     chosen = FORMATS[format] if format else _format_of(file)
     model: ModelSpec = import_module(f".{chosen.reader}", __name__).read(file)
     model.files = tuple(file.files)
-    if model.hidden or chosen.reader == "dimacs":
-        raise InputError(f"{source}: clauses and hidden parameters cannot be solved yet")
     return model
 
 

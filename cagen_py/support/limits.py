@@ -4,14 +4,14 @@ from pathlib import Path
 
 from .errors import InputError
 
-MAX_PARAMETERS = 10_000
+MAX_PARAMETERS = 50_000  # Hidden ones included.
 MAX_LEVELS = 10_000
 MAX_CELLS = 1_000_000  # Values of all parameters together.
 MAX_TUPLES = 10**13
 MAX_LAMBDA = 1_000
 MAX_NESTING = 100
-MAX_MODEL_BYTES = 8 << 20
-MAX_ARRAY_BYTES = 2 << 30
+MAX_MODEL_BYTES = 64 << 20
+MAX_ARRAY_BYTES = 8 << 30
 MAX_DIAGRAM_STEPS = 20_000_000  # To compile one set of linked rules, in all the orders tried: some seconds.
 MAX_CALLABLE_CALLS = 1_000_000
 MAX_RULE_CELLS = 20_000_000  # Each mention of a parameter in a rule counts its values.

@@ -12,7 +12,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from ...kernels.diagrams import FALSE, TRUE
-from ...model.expression import AllOf, AnyOf, Constant, Expression, Lookup, Rule
+from ...model.expression import AllOf, AnyOf, Clause, Constant, Expression, Lookup, Rule, spelt_out
 from ...model.operators import cause
 from ...model.values import identity
 from ...support.errors import InputError
@@ -44,6 +44,7 @@ class Diagrams:
         self.value: dict[int, object] = {}
         self._depth_of = {column: depth for depth, column in enumerate(order)}
         self._levels = [levels[column] for column in order]
+        self._levels_by_column = levels
         self._known: dict[Hashable, int] = {}
         self.leaf(False)
         self.leaf(True)
@@ -102,6 +103,8 @@ class Diagrams:
             return self.leaf(expression.value)
         if isinstance(expression, Lookup):
             return self.branch(self._depth_of[expression.column], tuple(map(self.leaf, expression.table)))
+        if isinstance(expression, Clause):
+            return self._truth(spelt_out(expression, self._levels_by_column), rule)
         if isinstance(expression, AllOf | AnyOf):
             return self._truth(expression, rule)
         operands = tuple(self._build(operand, rule) for operand in expression.operands)
