@@ -28,7 +28,8 @@ class CoveringArray:
 
     `indices` holds the same rows as levels, with -1 for a free cell. No array for this model and
     `strength` has fewer rows than `lower_bound`. If it was made from a suite, `suite` has that one's own
-    columns, which `write` and `to_frame` include.
+    columns, which `write` and `to_frame` include. `coverage` is the share of the tuples that the rows hold,
+    which is 1 unless `max_rows` has cut them short.
     """
 
     model: ModelSpec
@@ -36,11 +37,16 @@ class CoveringArray:
     strength: int
     lower_bound: int
     suite: Suite | None = None
+    coverage: float = 1.0
+
+    @property
+    def complete(self) -> bool:
+        return self.coverage == 1
 
     @property
     def optimal(self) -> bool:
         """Whether the array is proven to be as small as can be."""
-        return len(self) <= self.lower_bound
+        return self.complete and len(self) <= self.lower_bound
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -59,6 +65,7 @@ class CoveringArray:
 
     def __repr__(self) -> str:
         bound = "optimal" if self.optimal else f"lower bound {self.lower_bound:,}"
+        bound += "" if self.complete else ", incomplete"
         size = f"{len(self):,} rows, {len(self.model.names):,} parameters"
         return f"<CoveringArray: {size}, strength {self.strength}, {bound}>"
 

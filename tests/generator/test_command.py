@@ -57,7 +57,7 @@ def test_extend_then_shrink():
 
 
 def test_compare_shows_coverage_by_quarter_and_faults():
-    Path("grid.csv").write_text(run("generate", "2^3", "--t", "3").stdout)
+    Path("grid.csv").write_text("".join(",".join(f"{row:03b}") + "\n" for row in range(8)))
     Path("short.csv").write_text("0,0,0\n1,1,1\n")
     compared = run("compare", "2^3", "grid.csv", "short.csv")
     assert compared.returncode == 1
