@@ -1,7 +1,8 @@
-"""`GridSearchCV`'s replacement."""
+"""The replacement for `GridSearchCV` and `RandomizedSearchCV`."""
 
 from __future__ import annotations
 
+import math
 import time
 import warnings
 from collections.abc import Sequence
@@ -33,7 +34,8 @@ from ..executors import start_executor
 from ..executors.base import Batches, Executor, core_budget
 from ..executors.pool import Threads
 from ..learners.base import Learner
-from ..learners.params import Params, is_count
+from ..learners.fold_data import row_count
+from ..learners.params import Params, is_count, is_number
 from ..learners.sharing import learner_for
 from ..pruners import pruner_for
 from ..samplers.array import evaluate_all
@@ -51,6 +53,7 @@ from .search_inputs import (
     takes_weights,
 )
 from .search_results import cv_results, has_score
+from .search_time import TimeLimit, UntilLimit
 
 
 def _has_usual_backend() -> bool:
@@ -60,16 +63,19 @@ def _has_usual_backend() -> bool:
 class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
     """Search a grid through a covering array: every combination of any `strength` parameters is tried.
 
-    It takes `GridSearchCV`'s arguments and has its attributes and methods. Beyond those:
+    It takes the arguments of `GridSearchCV` or `RandomizedSearchCV`, and has their attributes and methods.
 
     Parameters
     ----------
-    param_grid : dict or list of dicts
-        Lists of values, or SciPy distributions, which are cut into levels of equal probability.
+    param_grid, param_distributions : dict or list of dicts
+        Either name. Lists of values, or distributions with `rvs`, which are cut into levels of equal probability.
     strength : int, default=2
         The number of parameters, or more, means the full grid.
-    budget : int, default=None
-        Try this many candidates: a covering array, then rounds guided by the results, with racing.
+    budget, n_iter : int, default=None
+        Either name. Try this many candidates: a covering array, then rounds guided by the results, with racing.
+    seconds : float, default=None
+        Search in that way, so that `fit` takes about so long, the refit included. With a budget too, the
+        first to run out ends the search.
     constraints : list of str or callable, default=()
         Python expressions over the parameters, or functions whose arguments are named after them.
     random_state : int, RandomState or None, default=None
@@ -79,10 +85,13 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
     def __init__(
         self,
         estimator: Any,
-        param_grid: Any,
+        param_grid: Any = None,
         *,
+        param_distributions: Any = None,
         strength: int = 2,
         budget: int | None = None,
+        n_iter: int | None = None,
+        seconds: float | None = None,
         constraints: Sequence[Constraint] = (),
         scoring: Any = None,
         cv: Any = None,
@@ -106,23 +115,26 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
             error_score=error_score,
             return_train_score=return_train_score,
         )
+        self.param_distributions = param_distributions
         self.strength = strength
         self.budget = budget
+        self.n_iter = n_iter
+        self.seconds = seconds
         self.constraints = constraints
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Search, then refit the winner. `params` holds `groups` and the estimator's fit parameters."""
-        if not is_count(self.strength) or not (self.budget is None or is_count(self.budget)):
-            raise InputError("strength and budget must be whole numbers of at least 1")
-        if self.error_score != "raise" and not isinstance(self.error_score, Real):
-            raise InputError(f"error_score must be 'raise' or a number, not {self.error_score!r}")
-        spaces = grid_spaces(self.param_grid, self.constraints, self._levels())
+        self._check_arguments()
+        limit = None if self.seconds is None else TimeLimit(self.seconds)
+        grids = self.param_distributions if self.param_grid is None else self.param_grid
+        spaces = grid_spaces(grids, self.constraints, SEARCH_LEVELS if self._is_guided() else LEVELS)
         X, y = indexable(X, y)
         objective = self._objective(spaces, X, y, params)
         folds = objective.folds
         with reported_fit(self, X, y, params) as tasks:
-            loop = self._search(spaces, objective, tasks)
+            loop = self._search(spaces, objective, tasks, limit)
+            self._parameters = [space.parameters for space in spaces]
             trials = [trial for found in self._trials for trial in found]
             if self.verbose:
                 print(f"{len(trials)} candidates on {len(folds)} folds took {loop.fits} fits")
@@ -131,6 +143,21 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
             if self.refit:
                 self._refit(folds, tasks)
         return self
+
+    def _check_arguments(self) -> None:
+        for name, other in ("param_grid", "param_distributions"), ("budget", "n_iter"):
+            if getattr(self, name) is not None and getattr(self, other) is not None:
+                raise InputError(f"{name} and {other} are two names for one thing; give only one")
+        for name in ("strength", "budget", "n_iter"):
+            if not is_count(count := getattr(self, name)) and (count is not None or name == "strength"):
+                raise InputError(f"{name} must be a whole number of at least 1, not {count!r:.60}")
+        if self.seconds is not None and not (is_number(self.seconds) and 0 < self.seconds < math.inf):
+            raise InputError(f"seconds must be a number above 0, not {self.seconds!r:.60}")
+        if self.error_score != "raise" and not isinstance(self.error_score, Real):
+            raise InputError(f"error_score must be 'raise' or a number, not {self.error_score!r}")
+
+    def _is_guided(self) -> bool:
+        return bool(self.budget or self.n_iter or self.seconds)
 
     def _refit(self, folds: ArrayFolds, tasks: Tasks) -> None:
         best = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
@@ -203,28 +230,34 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
         jobs = int(effective_n_jobs(self.n_jobs or None))
         return core_budget(jobs) if _has_usual_backend() else jobs
 
-    def _executor(self, objective: LearnerOnFolds[ArrayFolds]) -> Executor:
+    def _executor(self, objective: LearnerOnFolds[ArrayFolds], limit: TimeLimit | None) -> Executor:
         if objective.threads is None:
-            return Executor(objective)
+            return UntilLimit(objective, limit) if limit else Executor(objective)
         if has_callbacks(self):  # Their tasks are numbered as they start, so in one process.
             return Threads(objective, self._jobs())
         if not _has_usual_backend():
             return Batches(objective, self._jobs())
         return start_executor(objective, self._jobs(), threads=objective.learner.runs_in_threads)
 
-    def _search(self, spaces: Sequence[Space], objective: LearnerOnFolds[ArrayFolds], tasks: Tasks) -> Loop:
+    def _search(
+        self,
+        spaces: Sequence[Space],
+        objective: LearnerOnFolds[ArrayFolds],
+        tasks: Tasks,
+        limit: TimeLimit | None,
+    ) -> Loop:
         """Keep each grid's trials, and return what evaluated them."""
         seed = self.random_state or 0
         seed = int(seed if is_count(seed, 0) else check_random_state(seed).randint(2**31 - 1))
-        by_grid = [] if self.budget else [self._candidates(space, seed) for space in spaces]
+        by_grid = [] if self._is_guided() else [self._candidates(space, seed) for space in spaces]
         candidates = [one for grid in by_grid for one in grid]
         with tasks.searching(len(candidates) * len(objective.folds) or None) as fits:
             if has_callbacks(self):
                 objective = replace(objective, learner=ReportingLearner(self.estimator, fits))
-            with self._executor(objective) as executor:
+            with self._executor(objective, limit) as executor:
                 loop = Loop(executor, progress=print if self.verbose > 1 else None)
-                if self.budget:
-                    self._trials = self._race(spaces, loop, self.budget, seed)
+                if self._is_guided():
+                    self._trials = self._race(spaces, loop, objective.folds, seed, limit)
                 else:
                     trials = iter(evaluate_all(loop, "array", candidates))
                     self._trials = [list(islice(trials, len(grid))) for grid in by_grid]
@@ -236,26 +269,29 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
             space.grid(repeats=True) if is_full else space.array(self.strength, seed), 1, seed
         )
 
-    def _race(self, spaces: Sequence[Space], loop: Loop, budget: int, seed: int) -> list[list[Trial]]:
-        found: list[list[Trial]] = []
+    def _race(
+        self, spaces: Sequence[Space], loop: Loop, folds: ArrayFolds, seed: int, limit: TimeLimit | None
+    ) -> list[list[Trial]]:
+        """Give each grid an even share of the candidates and the time that are left."""
+        budget, found = self.budget or self.n_iter, []
         for number, space in enumerate(spaces):
-            space.strength = self.strength
-            share = -((len(loop.trials) - budget) // (len(spaces) - number))
+            space.strength, strategy, left = self.strength, f"grid {number}", len(spaces) - number
+            share = None if budget is None else math.ceil((budget - len(loop.trials)) / left)
             taken = [trial.key for trial in loop.trials.values()]
             sampler = GuidedSampler(space, loop.objective, budget=share, seed=seed, taken=taken)
-            found.append(
-                Search(loop, f"grid {number}", sampler, pruner_for(loop.objective, sampler), share).run()
-            )
+            search = Search(loop, strategy, sampler, pruner_for(loop.objective, sampler, bool(limit)), share)
+            if limit:
+                refit_rows = (row_count(folds.x) or 0) / folds.shape[0] if self.refit else 0
+                limit.run(search, loop, strategy, 1 / left, refit_rows)
+            else:
+                search.run()
+            found.append(loop.trials_of(strategy))
         return found
 
     def effects(self, grid: int = 0) -> dict[str, list[dict[str, Any]]]:
         """Return each parameter's effect on the score and the strongest interactions, with 95% intervals."""
         check_is_fitted(self, "cv_results_")
-        space = grid_spaces(self.param_grid, self.constraints, self._levels())[grid]
-        return estimate_effects(space, self._trials[grid])
-
-    def _levels(self) -> int:
-        return LEVELS if self.budget is None else SEARCH_LEVELS
+        return estimate_effects(Space(self._parameters[grid]), self._trials[grid])
 
     def _check_refit(self, metrics: Sequence[str]) -> None:
         if self.refit is not False and not callable(self.refit) and self.refit not in metrics:
@@ -288,7 +324,7 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
             ranked_first = int(self.cv_results_[f"rank_test_{leading}"].argmin())
             self.best_index_ = (
                 ranked_first
-                if self.budget is None or best is None
+                if not self._is_guided() or best is None
                 else [t is best for t in trials].index(True)
             )
             self.best_score_ = self.cv_results_[f"mean_test_{leading}"][self.best_index_]

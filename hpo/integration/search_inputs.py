@@ -19,7 +19,7 @@ from sklearn.utils.multiclass import type_of_target
 from cagen_py.support.errors import InputError
 
 from ..evaluation.on_folds import PartlyScored
-from ..executors.base import describe
+from ..executors.base import checkpoint, describe
 from ..learners.fold_data import FoldData, row_count, take_rows
 from ..learners.params import Params
 from ..learners.predictions import Predictions
@@ -106,6 +106,7 @@ class Scorers:
     raise_errors: bool
 
     def __call__(self, model: Any, data: FoldData, fold: int) -> dict[str, float]:
+        checkpoint()  # An unknown estimator can be stopped only between its fits.
         train, valid = self.folds.splits[fold]
         scores, errors = self._scores(model, data.valid_x, data.valid_y, valid)
         if self.leading in scores:

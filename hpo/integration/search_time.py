@@ -1,0 +1,59 @@
+"""A scikit-learn search's time limit, which has to hold the refit too."""
+
+from __future__ import annotations
+
+import math
+import time
+from statistics import fmean
+from typing import Any
+
+from ..evaluation.loop import Loop
+from ..evaluation.search import Search
+from ..evaluation.trial import any_complete, best_trial
+from ..executors.base import Executor, Stopped, this_thread
+
+_SAFETY = 1.25  # For a refit whose time grows faster than its rows.
+
+
+class TimeLimit:
+    def __init__(self, seconds: float) -> None:
+        self._end = time.monotonic() + seconds
+        self._cutoff = math.inf  # Of the search that is running.
+
+    def is_set(self) -> bool:
+        """Whether a fit should be given up. It stands in for a worker thread's event."""
+        return time.monotonic() >= self._cutoff
+
+    def run(self, search: Search, loop: Loop, strategy: str, share: float, refit_rows: float) -> None:
+        """Search for a share of the time that is left. The refit has `refit_rows` times a fold's rows."""
+        seconds = share * (self._end - time.monotonic())
+        end, by_loop = time.monotonic() + seconds, loop.clock() + seconds
+
+        def kept_back() -> float:
+            trials, needed = [*loop.trials.values()], 0.0
+            if any_complete(trials):
+                fit_seconds = fmean(outcome.fit_seconds for outcome in best_trial(trials).outcomes)
+                needed = share * _SAFETY * refit_rows * fit_seconds
+            self._cutoff = end - needed if any_complete(loop.trials_of(strategy)) else math.inf
+            return needed
+
+        search.run(by_loop, kept_back)
+
+
+class UntilLimit(Executor):
+    """Runs tasks on the caller's thread, and gives one up at its first checkpoint past the limit."""
+
+    def __init__(self, shared: Any, limit: TimeLimit) -> None:
+        super().__init__(shared)
+        self._limit = limit
+
+    def next_done(self, timeout: float | None = None) -> tuple[Any, Any] | None:
+        outer, this_thread.stop = getattr(this_thread, "stop", None), self._limit
+        job = self._waiting[0]
+        try:
+            return super().next_done(timeout)
+        except Stopped:
+            self._waiting.appendleft(job)  # It is unfinished, until the loop cancels it.
+            return None
+        finally:
+            this_thread.stop = outer
