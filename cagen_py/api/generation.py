@@ -23,6 +23,7 @@ from ..support.errors import InputError, suggestion
 from ..support.progress import Progress
 from .model import Model, as_model
 from .options import Options
+from .row_order import check_max_rows, cut_short, in_best_order
 from .verification import verify
 
 
@@ -40,6 +41,8 @@ def generate(
     time: float | None = None,
     threads: int | None = None,
     keep_free: bool = False,
+    best_first: bool = True,
+    max_rows: int | None = None,
     progress: Progress | None = None,
 ) -> CoveringArray:
     """Return rows that hold every allowed combination of `strength` parameters' values `lambda_` times.
@@ -47,6 +50,7 @@ def generate(
     `constraints`, `groups` and `seeds` add to the model's own. The rows of `extend` are kept, and come first.
     `auto` spends a counted amount of work, so that a seed repeats, or else `time` seconds; Ctrl-C then returns
     the best array so far. `fipog`, `fipog-f` and `fipog-f2` run that greedy algorithm alone.
+    New rows come best first, or as they were grown. `max_rows` keeps the first, and warns if those miss tuples.
     """
     model, algorithm = as_model(model).adding(constraints, groups, seeds), _checked_algorithm(algorithm, time)
     options = Options(model, strength, lambda_, seed, time, threads, keep_free, progress)
@@ -54,6 +58,7 @@ def generate(
         require_room(model.compiled_rules.possible_levels().tolist(), group, options.times)
     given, suite = _levels_and_suite([] if extend is None else extend, model)
     rows, distinct = with_seed_rows(model, model.compiled_rules, given), distinct_rows(model, given)
+    check_max_rows(max_rows, fixed := len(rows))
     if impossible := model.impossible_values():
         more = f" and {len(impossible) - 10} more" if len(impossible) > 10 else ""
         warnings.warn(f"the rules never allow {model.describe(impossible[:10])}{more}", stacklevel=2)
@@ -70,8 +75,10 @@ def generate(
         rows[takes_part] = solved[: len(job.fixed)]
         rows = np.concatenate([rows, solved[len(job.fixed) :]]) if len(rows) else solved
         bounds.append(bound)
+    if best_first:
+        rows = in_best_order(model, options, rows, fixed, algorithm == "auto" and len(rows) > max(bounds))
     suite = None if suite is None else suite.extended(rows)
-    return CoveringArray(model, rows, options.strength, max(bounds), suite)
+    return cut_short(CoveringArray(model, rows, options.strength, max(bounds), suite), max_rows, lambda_)
 
 
 def shrink(
@@ -98,7 +105,7 @@ def shrink(
     for wanted in model.seeds:
         holder = pinned[matching_rows(cells, wanted.levels).argmax()]
         np.maximum(holder, np.array(wanted.levels, np.int16), out=holder)
-    distinct = distinct_rows(model, cells[:0])
+    distinct, seed_rows = distinct_rows(model, cells[:0]), int((pinned != FREE).any(axis=1).sum())
     for stage in model.stages():
         takes_part = stage.allows(cells)
         is_pinned = takes_part & (pinned != FREE).any(axis=1)
@@ -109,6 +116,8 @@ def shrink(
         cells = np.concatenate([solved, cells[~takes_part]])
         pinned = np.concatenate([solved, pinned[~takes_part]])
         bounds.append(bound)
+    if suite is None or not suite.own_columns:  # A suite with ids or results keeps its owner's order.
+        cells = in_best_order(model, options, cells, seed_rows, len(cells) > max(bounds))
     if suite is not None:
         if suite.own_columns and len(cells) == len(suite) and FREE not in suite.indices:
             cells = suite.indices  # Changed rows would lose their own cells, and nothing be gained.

@@ -231,10 +231,10 @@ def test_encoding_is_named_by_the_error_and_then_used(run, encoding):
 
 def test_a_huge_array_is_refused_unread(run):
     with open("s.csv", "wb") as file:
-        file.truncate(3 << 30)
+        file.truncate(9 << 30)
     assert run("verify ab.pict s.csv")[::2] == (
         2,
-        "error: s.csv: the file is larger than the limit of 2048 MB\n",
+        "error: s.csv: the file is larger than the limit of 8192 MB\n",
     )
 
 
