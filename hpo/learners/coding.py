@@ -36,6 +36,7 @@ _CODES_MISLEAD = 100  # Among so many categories, a split on their codes only le
 _MOST_ENCODED = 40  # Columns.
 _MOST_CLASSES = 8  # The commonest get a column of means each.
 _PRIOR_ROWS = 10  # A category's mean is pulled towards that of all rows, as if by so many of them.
+_BLOCK_ROWS = 4096
 
 Floats = NDArray[np.float32]
 Keys = NDArray[np.uint64]
@@ -57,11 +58,7 @@ class Coding:
         if not (self.sources or self.pairs):
             return matrix
         if encoded is None:
-            places = (
-                index.get_indexer(_keys(matrix, one))
-                for index, one in zip(self._indexes, self.sources, strict=True)
-            )
-            encoded = [values[rows] for values, rows in zip(self.values, places, strict=True)]
+            encoded = [self._lookup.values_of(matrix)] if self.sources else []
         blocks = [matrix, *encoded, *(combine(matrix, pair)[:, None] for pair in self.pairs)]
         wider = np.empty((len(matrix), sum(block.shape[1] for block in blocks)), np.float32, order="F")
         np.concatenate(blocks, axis=1, out=wider)
@@ -69,8 +66,22 @@ class Coding:
         return wider
 
     @cached_property
-    def _indexes(self) -> list[Any]:
-        return [pd.Index(keys) for keys in self.keys]
+    def _lookup(self) -> _Lookup:
+        return _Lookup(self.sources, self.keys, self.values)
+
+    def feature_names(self, columns: Sequence[str]) -> list[str]:
+        """Name the columns that `apply` returns, given the names of those that it takes."""
+        names = list(columns)
+        for source, values in zip(self.sources, self.values, strict=True):
+            means = ["mean"] if values.shape[1] == 2 else [f"mean{n}" for n in range(1, values.shape[1])]
+            names += [f"{'&'.join(columns[n] for n in source)}[{part}]" for part in ("count", *means)]
+        names += [f"({columns[first]}{sign}{columns[second]})" for first, sign, second in self.pairs]
+        taken = set(columns)
+        for position in range(len(columns), len(names)):
+            while names[position] in taken:
+                names[position] += "'"
+            taken.add(names[position])
+        return names
 
     def export(self) -> bytes:
         arrays: dict[str, Any] = {f"keys{n}": one for n, one in enumerate(self.keys)}
@@ -84,6 +95,38 @@ class Coding:
         sources, pairs, hidden = json.loads(str(arrays["layout"]))
         keys, values = ([arrays[f"{name}{n}"] for n in range(len(sources))] for name in ("keys", "values"))
         return cls(sources, keys, values, [Pair(*pair) for pair in pairs], hidden)
+
+
+class _Lookup:
+    """The values of all encoded categories in one table, so that one row costs one search and not dozens."""
+
+    def __init__(self, sources: list[list[int]], keys: list[Keys], values: list[Floats]) -> None:
+        # Shorter sources begin with cells of zero, which leave a new hash as it is.
+        longest = max(map(len, sources))
+        self._columns = np.array([[-1] * (longest - len(one)) + one for one in sources]).T
+        self._numbers = np.arange(len(sources), dtype=np.uint64)
+        owners = np.repeat(self._numbers, [len(one) for one in keys])
+        mix_in(joined := np.concatenate(keys), owners)
+        self._index = pd.Index(joined)
+        self._index.get_indexer(
+            self._index[:1]
+        )  # The first search builds a table, which threads must not race to.
+        self._values = np.concatenate([*(one[:-1] for one in values), *(one[-1:] for one in values)])
+        self._unseen = len(joined) + np.arange(len(sources))
+
+    def values_of(self, matrix: Matrix) -> Floats:
+        found = np.empty((len(matrix), len(self._numbers), self._values.shape[1]), np.float32)
+        for start in range(0, len(matrix), _BLOCK_ROWS):
+            block = matrix[start : start + _BLOCK_ROWS]
+            keys = np.zeros((len(block), len(self._numbers)), np.uint64)
+            for columns in self._columns:
+                mix_in(keys, float_bits(block[:, columns]) * (columns >= 0))
+            mix_in(keys, self._numbers)
+            places = self._index.get_indexer(pd.Index(keys.ravel(), copy=False)).reshape(keys.shape)
+            found[start : start + _BLOCK_ROWS] = self._values.take(
+                np.where(places < 0, self._unseen, places), 0
+            )
+        return found.reshape(len(matrix), found.shape[1] * found.shape[2])
 
 
 def changes_nothing(category_sizes: Sequence[int]) -> set[str]:

@@ -18,7 +18,6 @@ import pandas as pd
 from cagen_py.support.errors import InputError
 from cagen_py.support.files import replacing
 
-from ..analysis.blend import mix
 from ..data.cells import Dialect
 from ..data.column_types import ColumnType
 from ..data.preparation import Preparation
@@ -28,6 +27,7 @@ from ..evaluation.table_folds import Trained
 from ..learners import member
 from ..learners.base import Builtin
 from ..learners.coding import CODING, Coding
+from ..learners.mixing import mix
 from ..learners.params import Params
 from ..learners.predictions import Predictor
 from .store import STORE, read_fact, read_run
