@@ -22,6 +22,8 @@ class Format(NamedTuple):
     signature: str | None = None  # A pattern that tells its content. The first that is found decides.
 
 
+_XML_ROOT = r"(?s)\A\s*+((?><\?.*?\?>|<!--.*?-->)\s*+)*+<(!DOCTYPE\s++)?{}[\s/>]"
+ACTS_XML = _XML_ROOT.format("System")
 _ACTS_SECTION = r"(?im)^[ \t]*\[[ \t]*(System|Parameters?)[ \t]*\][ \t]*(--.*)?$"
 _CTWEDGE_HEADING = r"(?im)^[ \t]*(Model[ \t]+[^\s:]+[ \t]*(Parameters[ \t]*:|//|$)|Parameters[ \t]*:[ \t]*$)"
 
@@ -29,16 +31,19 @@ FORMATS = {
     format.title.lower(): format
     for format in (
         Format("JSON", "json_spec", (".json",), r"\A\s*(\{|\[\s*[\d\"{\[\]])"),
+        Format("ACTS-XML", "acts_xml", (), ACTS_XML),
+        Format("FeatureIDE", "featureide", (), _XML_ROOT.format("(extendedF|f)eatureModel")),
         Format("ACTS", "acts", (".acts",), _ACTS_SECTION),
         Format("CTWedge", "ctwedge", (".ctw", ".citw"), _CTWEDGE_HEADING),
         Format("DIMACS", "dimacs", (".cnf", ".dimacs"), r"(?m)^[ \t]*p[ \t]+w?cnf[ \t]+\d"),
+        Format("UVL", "uvl", (".uvl",), r"(?m)^features[ \t]*(//.*)?\n\s*[\t ]\S"),
         Format("CASA", "casa", (".citmodel",), r"\A\s*+\d[\d \t]*+(\n|\Z)"),
         Format("PICT", "pict", (".pict",)),
     )
 }
 MATCHES = ("pict", "exact")
 # Almost any text is valid PICT, so a file that no format claims is read as that, unless it is one of these.
-_FOREIGN = (".yml", ".yaml", ".toml", ".ini", ".xml", ".csv", ".tsv", ".uvl")
+_FOREIGN = (".yml", ".yaml", ".toml", ".ini", ".csv", ".tsv")
 _LEVEL_LIST = r"[\d\s,^*-]*|\d+\^[^./]*"  # Even a faulty one is not meant as a path.
 
 
@@ -70,12 +75,15 @@ def read_model(
 
 def _format_of(file: ModelFile) -> Format:
     extension = Path(file.path).suffix.lower()
-    by_extension = (one for one in FORMATS.values() if extension in one.extensions)
+    is_xml = re.match(r"\s*<(\?xml|\w+[^:\n]*>)", file.text)  # ACTS saves it under any name.
+    by_extension = (one for one in FORMATS.values() if extension in one.extensions and not is_xml)
     by_content = (one for one in FORMATS.values() if one.signature and re.search(one.signature, file.text))
     if format := next(by_extension, None) or next(by_content, None):
         return format
-    if re.match(r"\s*<(\?xml|\w+[^:\n]*>)", file.text):
-        extension = ".xml"
+    if is_xml or extension == ".xml":
+        raise InputError(
+            f"{file.path}: of XML, only ACTS's <System> and FeatureIDE's <featureModel> are read"
+        )
     if extension in _FOREIGN:
         raise InputError(
             f"{file.path}: {extension[1:].upper()} is not a model format; write a JSON spec, "

@@ -36,7 +36,7 @@ def read(file: ModelFile) -> ModelSpec:
     for line, item in sections["Parameter"]:
         declared.add(*_parameter(item, f"{path}:{line}"), line)
     return declared.model(
-        rules=list(_rules(sections["Constraint"], declared)),
+        rules=list(rules(sections["Constraint"], declared)),
         groups=[_relation(item, declared, f"{path}:{line}") for line, item in sections["Relation"]],
         seeds=list(_seeds(sections["Test Set"], declared)),
     )
@@ -93,20 +93,24 @@ def _parameter(item: str, place: str) -> tuple[str, Sequence[object]]:
     texts = _split(listed.rstrip(","), place)
     if "" in texts and '""' not in listed:
         raise InputError(f"{place}: {name} has an empty value; remove the extra comma")
+    return name, values_of(name, kind, texts, place)
+
+
+def values_of(name: str, kind: str | None, texts: list[str], place: str) -> Sequence[object]:
     if kind == "bool":
         if odd := [text for text in texts if text.lower() not in TRUTHS]:
             raise InputError(
                 f"{place}: {name} is Boolean, so {odd[0]!r:.60} must be true or false; or use (enum)"
             )
-        return name, [TRUTHS[text.lower()] for text in texts] or [True, False]
+        return [TRUTHS[text.lower()] for text in texts] or [True, False]
     if kind == "int" and (odd := [text for text in texts if number(text) is None]):
         raise InputError(
             f"{place}: {odd[0]!r:.60} is not a number; list each number, or declare {name} (enum)"
         )
-    return name, texts if kind == "enum" else typed(texts)
+    return texts if kind == "enum" else typed(texts)
 
 
-def _rules(lines: list[Line], declared: Declarations) -> Iterator[Rule]:
+def rules(lines: list[Line], declared: Declarations) -> Iterator[Rule]:
     if not lines:
         return
     from .grammars import parse  # Only a model with rules waits for Lark.
@@ -125,18 +129,27 @@ def _relation(item: str, declared: Declarations, place: str) -> Group:
 
 
 def _seeds(lines: list[Line], declared: Declarations) -> Iterator[Seed]:
+    rows = [(place, _split(item, place)) for line, item in lines for place in [f"{declared.path}:{line}"]]
+    columns: Sequence[int] = range(len(declared.parameters))
+    if rows and _is_header(rows[0][1], declared):
+        place, names = rows.pop(0)
+        columns = declared.columns(names, place)
+    return (seed(cells, columns, declared, place) for place, cells in rows)
+
+
+def _is_header(cells: list[str], declared: Declarations) -> bool:
+    """One name that is not also a value in its place is enough, so that a misspelt name is reported as such."""
+    names = [declared.get(cell) is not None for cell in cells]
+    places = zip(names, cells, declared.parameters.values(), strict=False)
+    return all(names) or any(is_name and not parameter.has(cell) for is_name, cell, parameter in places)
+
+
+def seed(cells: list[str], columns: Sequence[int], declared: Declarations, place: str) -> Seed:
+    if len(cells) != len(columns):
+        raise InputError(f"{place}: expected {len(columns)} values, not {len(cells)}; * leaves one free")
     parameters = list(declared.parameters.values())
-    columns: tuple[int, ...] = ()
-    for line, item in lines:
-        place = f"{declared.path}:{line}"
-        cells = _split(item, place)
-        if not columns:
-            columns = declared.columns(cells, place)
-            continue
-        if len(cells) != len(columns):
-            raise InputError(f"{place}: expected {len(columns)} values, not {len(cells)}; * leaves one free")
-        levels = [FREE] * len(parameters)
-        for column, cell in zip(columns, cells, strict=True):
-            if cell not in ("*", "") or parameters[column].has(cell):
-                levels[column] = parameters[column].levels(cell, place)[0]
-        yield Seed(tuple(levels), place)
+    levels = [FREE] * len(parameters)
+    for column, cell in zip(columns, cells, strict=True):
+        if cell not in ("*", "") or parameters[column].has(cell):
+            levels[column] = parameters[column].levels(cell, place)[0]
+    return Seed(tuple(levels), place)

@@ -24,8 +24,8 @@ class Booleans:
             self._literals[variable], self._literals[-variable] = (column, (1,)), (column, (0,))
             self._words[variable], self._words[-variable] = name, f"not {name}"
 
-    def literal(self, number: int) -> Literal:
-        return self._literals[number]
+    def column(self, variable: int) -> int:
+        return self._literals[variable][0]
 
     def clause(self, numbers: Sequence[int], line: int, text: str = "") -> Rule | None:
         """Return the rule that one of the literals holds, or None if that is always so."""

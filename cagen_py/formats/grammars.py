@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NoReturn
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark.indenter import DedentError, PythonIndenter
 
 from ..model import operators
 from ..model.expression import AllOf, AnyOf, Expression, Rule
@@ -22,10 +24,15 @@ _TERMINALS = {
     "_AND": "AND",
     "_OR": "OR",
     "_NOT": "NOT",
+    "_DEDENT": "less indentation",
+    "_INDENT": "an indented line",
+    "_NEWLINE": "the end of the line",
     "ADDITION": "an operator",
+    "BOOLEAN_LEVEL": "Boolean",
     "COUNT": "a whole number",
     "ELEMENT": "a value",
     "FUNCTION": "IsNegative()",
+    "GROUP": "a kind of group, such as optional",
     "IMPLIES": "an operator",
     "INTEGER": "a whole number",
     "MULTIPLICATION": "an operator",
@@ -36,29 +43,53 @@ _TERMINALS = {
     "RELATION": "a comparison",
     "SIGN": "+ or -",
     "STRING": 'a "quoted" value',
+    "TEXT": "a value",
     "WORD": "a name",
 }
 
 
+class _Indenter(PythonIndenter):
+    def handle_NL(self, token: Token) -> Iterator[Token]:
+        try:
+            yield from super().handle_NL(token)
+        except DedentError:
+            raise DedentError(token.end_line) from None
+
+
 @cache
 def _parser(grammar: str, start: str) -> Lark:
-    return Lark.open_from_package(__name__, f"{grammar}.lark", parser="lalr", start=start)
+    indenter = _Indenter() if grammar == "uvl" else None
+    return Lark.open_from_package(__name__, f"{grammar}.lark", parser="lalr", start=start, postlex=indenter)
 
 
-def parse(grammar: str, start: str, text: str, path: str, first_line: int = 1) -> Tree[Token]:
+def parse(
+    grammar: str,
+    start: str,
+    text: str,
+    path: str,
+    first_line: int = 1,
+    hints: Mapping[str, str] | None = None,
+) -> Tree[Token]:
+    """`hints` maps patterns to what is wrong with a faulty line that has them outside quotes."""
     parser = _parser(grammar, start)
     try:
         return parser.parse(text)
+    except DedentError as error:
+        raise InputError(f"{path}:{error}: the line is indented unlike any above it") from None
     except (UnexpectedToken, UnexpectedCharacters) as error:
         ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
         position = len(text.rstrip()) if ended else error.pos_in_stream or 0
-        found = "the text ends" if ended else f"found {text[position : position + 30].splitlines()[0]!r}"
+        rest = text[position : position + 30].partition("\n")[0]
+        found = "the text ends" if ended else f"found {rest!r}" if rest else "the line ends"
         accepted = error.interactive_parser.accepts()  # type: ignore[no-untyped-call]
         expected = {
             _TERMINALS.get(name) or f"'{parser.get_terminal(name).pattern.value}'" for name in accepted
         }
-        line = first_line + text.count("\n", 0, position)
-        raise InputError(f"{path}:{line}: expected {' or '.join(sorted(expected))}, but {found}") from None
+        above = text.count("\n", 0, position)
+        bare = re.sub('"[^"]*"', '""', text.split("\n")[above])
+        causes = (cause for pattern, cause in (hints or {}).items() if re.search(pattern, bare))
+        cause = next(causes, f"expected {' or '.join(sorted(expected))}, but {found}")
+        raise InputError(f"{path}:{first_line + above}: {cause}") from None
 
 
 def tokens(tree: Tree[Token]) -> list[Token]:

@@ -94,6 +94,14 @@ def total(terms: Sequence[Expression]) -> Expression:
     return Apply(add, (total(terms[:cut]), total(terms[cut:])))
 
 
+def capped_total(terms: Sequence[Expression], cap: int) -> Expression:
+    """Add counts, but only up to `cap`, so that an engine has few sums to tell apart."""
+    if len(terms) == 1:
+        return terms[0]
+    halves = terms[: len(terms) // 2], terms[len(terms) // 2 :]
+    return Apply(lambda a, b: min(a + b, cap), tuple(capped_total(half, cap) for half in halves))
+
+
 def evaluate(expression: Expression, read: Callable[[Lookup], object]) -> Any:
     """Work out the expression for one row. `read` gives the value of each Lookup."""
     if isinstance(expression, Constant):

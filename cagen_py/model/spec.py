@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..support import limits
 from ..support.errors import InputError, suggestion
 from .expression import Apply, Constant, Expression, Lookup, Rule
+from .operators import capped_total
 from .values import FREE, find_level, identity, spell
 
 Parameters = Mapping[str, Iterable[object]] | Sequence[int]
@@ -160,10 +161,8 @@ class ModelSpec:
             Lookup(column, tuple(int((column, v) in self.negatives) for v in range(self.levels[column])))
             for column in sorted({column for column, _ in self.negatives})
         ]
-        while len(count) > 1:  # A balanced sum keeps the tree shallow.
-            count = [*count[2:], Apply(lambda a, b: min(a + b, 2), (count[0], count[1]))]
         text = "a row holds at most one" if most else "other values are tested in rows with none"
-        return Rule(Apply(operator.le, (count[0], Constant(most))), text, "negative values")
+        return Rule(Apply(operator.le, (capped_total(count, 2), Constant(most))), text, "negative values")
 
 
 def as_spec(model: ModelSpec | Parameters) -> ModelSpec:

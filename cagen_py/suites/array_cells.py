@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..formats import ACTS_XML
 from ..support.dialect import LINE_END, QuoteCheck, Record, first_line, lines_of, records
 from ..support.errors import InputError
 from .array_writer import FREE_CELL
@@ -167,6 +168,19 @@ def _json_column(values: list[Any]) -> Column:
         return Column(list(map(json.dumps, value_of.values())), _coded(reprs).codes)
     distinct, codes = _coded(values)
     return Column(list(map(json.dumps, distinct)), codes)
+
+
+def acts_xml_sheet(path: str, text: str) -> tuple[list[str], Sheet] | None:
+    """Read the test set in a model that ACTS has saved."""
+    if not re.match(ACTS_XML, text):
+        return None
+    from ..formats import acts_xml, xml_tree
+
+    names, rows = acts_xml.saved_tests(xml_tree.XmlTree(text, path, ("System",)))
+    if not rows:
+        raise InputError(f"{path}: the file has no test set")
+    columns = [_coded(column) for column in zip(*(cells for _, cells in rows), strict=True)]
+    return names, Sheet(columns, lambda row: rows[row][0])
 
 
 def configurations_sheet(path: object, text: str) -> tuple[list[str], Sheet] | None:

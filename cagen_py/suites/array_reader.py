@@ -20,7 +20,7 @@ from ..model.values import FREE, spell, spellings
 from ..support import dialect, limits
 from ..support.errors import InputError, option, suggestion
 from ..support.files import read_text
-from .array_cells import Sheet, configurations_sheet, delimited_sheet, json_sheet
+from .array_cells import Sheet, acts_xml_sheet, configurations_sheet, delimited_sheet, json_sheet
 from .array_writer import FREE_CELL, aliases_of, json_cells, value_guards
 from .formulas import guards
 from .suite import OwnColumn, Suite
@@ -77,13 +77,16 @@ def read_suite(
             layout.append(column)
             continue
         own_cells = list(map(json.loads, texts)) if reader.in_json else texts
+        if reader.typed is not None:
+            own_cells = [reader.typed.get((position, text), text) for text in texts]
         own = OwnColumn(reader.header[position], own_cells, codes)
         if own.name.strip() or own.filled().any():
             layout.append(own)
             filled |= own.filled()
     layout = [c if isinstance(c, int) else c._replace(codes=c.codes[filled]) for c in layout]
     left_out = f"the comment on line {sheet.comments[0]}" if sheet.comments else reader.skipped
-    return Suite(reader.model, rows[filled], Path(path).absolute(), reader.in_json, layout, left_out)
+    typed = reader.in_json or reader.typed is not None
+    return Suite(reader.model, rows[filled], Path(path).absolute(), typed, layout, left_out)
 
 
 def _is_json(path: str | os.PathLike[str], text: str) -> bool:
@@ -168,10 +171,18 @@ class _Reader:
     ) -> None:
         if cells not in _CELLS:
             raise InputError(f"cells cannot be {cells!r}{suggestion(str(cells), _CELLS)}")
-        text = read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding)
+        self.skipped = ""  # What was passed over on the way to the rows.
+        self.typed: dict[tuple[int, str], object] | None = None  # In a workbook, the cells that are not text.
+        if (extension := os.path.splitext(path)[1].lower()) in (".xls", ".xlsb", ".ods", ".numbers"):
+            raise InputError(f"{path}: {extension} files are not read; save it as .xlsx or CSV")
+        if extension in (".xlsx", ".xlsm"):
+            from .workbook import read_worksheet  # Only a workbook waits for its library.
+
+            text, self.typed, self.skipped = read_worksheet(path)
+        else:
+            text = read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding)
         self.cells, self.in_json = cells, _is_json(path, text)
         self.header: Sequence[str] = ()
-        self.skipped = ""  # What was passed over on the way to the rows.
         # A level list has no names of the user's to match.
         self.is_level_list = all(name == f"p{column}" for column, name in enumerate(model.names))
         self.path, self.model, self.by_position = path, model, by_position or self.is_level_list
@@ -189,8 +200,9 @@ class _Reader:
             names, sheet = json_sheet(
                 self.path, text, len(self.model.names), lambda name: self.column(name) != _UNKNOWN
             )
-        elif listing := configurations_sheet(self.path, text):
+        elif listing := acts_xml_sheet(self.path, text) or configurations_sheet(self.path, text):
             names, sheet = listing
+            self.skipped = "what ACTS wrote around the rows"
         else:
             return self._split_delimited(text)
         return self.columns_named(names, self.path), sheet
@@ -223,7 +235,8 @@ class _Reader:
         return columns
 
     def _split_delimited(self, text: str) -> tuple[list[int | None], Sheet]:
-        if (start := dialect.find_start(text, self._rate_by_content, _SEPARATORS)) is None:
+        separators = _SEPARATORS if self.typed is None else ","
+        if (start := dialect.find_start(text, self._rate_by_content, separators)) is None:
             raise InputError(f"{self.path}: the file has no rows")
         separator, quotes = start.separator, dialect.QuoteCheck(self.path)
         for line, record in dialect.records(dialect.lines_of(text), separator, check=quotes):

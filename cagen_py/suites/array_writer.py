@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, cycle
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -21,7 +21,7 @@ from .formulas import guard_formula, guards
 from .suite import OwnColumn, Suite
 
 FREE_CELL = "*"
-FORMATS = ("csv", "tsv", "json")
+FORMATS = ("csv", "tsv", "json", "xlsx")
 _CELLS_PER_BLOCK = 1 << 17  # About a megabyte of text, so memory stays flat whatever the array's size.
 _LEAST_ROWS_PER_BLOCK = 128  # Each block costs a step for every column, which wide arrays must spread out.
 
@@ -30,7 +30,7 @@ class _Column(NamedTuple):
     """One column of a file, spelt but not yet quoted."""
 
     name: str
-    cells: list[str]  # The one for the code -1 comes first.
+    cells: list[Any]  # Text, unless it is for a workbook. The one for the code -1 comes first.
     aliases: dict[int, Sequence[str]]
     codes: NDArray[Any]
     guarded: int = 0
@@ -58,7 +58,12 @@ def check_output(
         if suite is not None:
             suite.check_rewrite(target)
     if format is None:
-        return extension if extension in FORMATS else "csv"
+        if extension and extension not in FORMATS:
+            raise InputError(
+                f"{target}: there is no array format for .{extension}; "
+                f"end the name in .{', .'.join(FORMATS)}, or say which of these formats to write"
+            )
+        return extension or "csv"
     if str(format).lower() not in FORMATS:
         raise InputError(f"there is no array format {format!r}{suggestion(str(format), FORMATS)}")
     return format.lower()
@@ -77,8 +82,12 @@ def write_array(
     format = check_output(target, format, model, suite)
     if not indices:
         _check_free_cells(model, rows)
-    columns = _columns(model, rows, format == "json", indices, suite)
-    blocks = (text.encode(errors="backslashreplace") for text in _text(columns, format, header))
+    columns = _columns(model, rows, format, indices, suite)
+    blocks: Iterable[bytes]
+    if format == "xlsx":
+        blocks = [_workbook(columns, header)]
+    else:
+        blocks = (text.encode(errors="backslashreplace") for text in _text(columns, format, header))
     if isinstance(target, str | os.PathLike):
         try:
             with replacing(target) as scratch, open(scratch, "wb") as file:
@@ -139,16 +148,23 @@ def _quoted(text: str, separator: str) -> str:
 
 
 def _columns(
-    model: ModelSpec, rows: NDArray[np.int16], in_json: bool, indices: bool, suite: Suite | None
+    model: ModelSpec, rows: NDArray[np.int16], format: str, indices: bool, suite: Suite | None
 ) -> list[_Column]:
     """Return the parameters in the model's order, or in the suite's if it has columns of its own."""
-    names = {} if in_json else guards(model.names)
+    in_json = format == "json"
+    names = guards(model.names) if format in ("csv", "tsv") else {}
     parameters = []
     for column, name in enumerate(model.names):
         values = tuple(range(model.levels[column])) if indices else model.values[column]
         aliases = {} if indices else aliases_of(model, column)
-        if in_json:
-            cells, guarded = [_json_text(FREE_CELL), *json_cells(values)], {}
+        cells: list[Any]
+        guarded: dict[str, str] = {}
+        if format == "xlsx":
+            from .workbook import typed_cell  # Only a workbook waits for its library.
+
+            cells = [FREE_CELL, *map(typed_cell, values, spellings(values))]
+        elif in_json:
+            cells = [_json_text(FREE_CELL), *json_cells(values)]
             aliases = {level: list(map(_json_text, texts)) for level, texts in aliases.items()}
         else:
             guarded = value_guards(texts := spellings(values), aliases)
@@ -168,21 +184,41 @@ def _columns(
         while in_json and entry.name in taken:  # An object cannot hold a key twice.
             entry = entry._replace(name=f"{entry.name}_")
         taken.add(entry.name)
-        columns.append(_own_column(entry, in_json, suite.in_json))
+        columns.append(_own_column(entry, format, suite.in_json))
     return columns
 
 
-def _own_column(column: OwnColumn, in_json: bool, from_json: bool) -> _Column:
+def _own_column(column: OwnColumn, format: str, typed: bool) -> _Column:
+    """`typed` says that the cells come from JSON or a workbook, where text is never a formula."""
     cells = [None, *column.cells]
-    if in_json:
-        return _Column(
-            column.name, [json.dumps(cell, ensure_ascii=False) for cell in cells], {}, column.codes
-        )
+    if format == "json":
+        spelt = [json.dumps(cell, ensure_ascii=False, default=str) for cell in cells]
+        return _Column(column.name, spelt, {}, column.codes)
+    if format == "xlsx":
+        plain = [
+            spell(cell) if isinstance(cell, list | dict) else None if cell == "" else cell for cell in cells
+        ]
+        return _Column(column.name, plain, {}, column.codes)
     texts = ["" if cell is None else spell(cell) for cell in cells]
-    if not from_json:  # A formula that was in a CSV already is the user's own.
+    if not typed:  # A formula that was in a CSV already is the user's own.
         return _Column(column.name, texts, {}, column.codes)
     name, safe = guard_formula(column.name), list(map(guard_formula, texts))
     return _Column(name, safe, {}, column.codes, len(guards(texts)), name != column.name)
+
+
+def _workbook(columns: list[_Column], header: bool) -> bytes:
+    from .workbook import check_size, escaped, workbook_bytes
+
+    check_size(len(columns[0].codes) + header, len(columns))
+    table = []
+    for column in columns:
+        turns = [
+            cycle(map(escaped, [cell, *column.aliases.get(n, ())])) for n, cell in enumerate(column.cells, -1)
+        ]
+        table.append(
+            [escaped(column.name)] * header + [next(turns[code + 1]) for code in column.codes.tolist()]
+        )
+    return workbook_bytes(zip(*table, strict=True), header)
 
 
 def _text(columns: list[_Column], format: str, header: bool) -> Iterator[str]:

@@ -82,7 +82,7 @@ def test_aliases_take_turns_across_blocks(saved, monkeypatch):
 
 
 def test_star_value_beside_a_free_cell_is_refused_and_the_file_kept(saved):
-    model, path = Model({"x": ["*", "y"]}), saved("old")
+    model, path = Model({"x": ["*", "y"]}), saved("old", "old.csv")
     with pytest.raises(InputError, match="also marks a free cell"):
         array_of(model, [[0], [-1]]).write(path)
     assert path.read_text() == "old"

@@ -176,7 +176,7 @@ def test_casa_rules_under_a_like_name_are_not_passed_over(saved):
         ("m.pict", "a: x y\nb: p q", "no parameter has two values"),
         ("m.yml", AB, "YML is not a model format"),
         ("m.txt", "os: [linux, mac]", "as in YAML"),
-        ("m.txt", '<?xml version="1.0"?>', "XML is not a model format"),
+        ("m.txt", '<?xml version="1.0"?>', "of XML, only ACTS's"),
         ("m.txt", "[Parameter]\na (enum): x,y;bad", "invalid values"),
         ("m.txt", '[Parameter]\na (enum): "x",y;bad', "invalid values"),
         ("m.txt", "[Parameter]\na (enum): [p],q", "base choices"),
