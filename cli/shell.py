@@ -10,6 +10,7 @@ import sys
 import time
 import warnings
 from contextlib import suppress
+from typing import Annotated
 
 import typer
 
@@ -21,18 +22,41 @@ BAD_INPUT = 2
 READER_GONE = 141  # What a shell reports of a program that wrote to a closed pipe.
 _QUIET_SECONDS = 0.3  # A job that ends sooner shows no progress, which would only flicker.
 _REDRAW_SECONDS = 0.1  # Nobody reads faster.
+_started = time.monotonic()
+
+
+def seconds_so_far() -> float:
+    return time.monotonic() - _started
 
 
 def new_app(summary: str) -> typer.Typer:
     # Rich would double the time that `--help` takes.
     return typer.Typer(
         help=summary,
-        callback=_name_flags_in_errors,
+        callback=_before_command,
         rich_markup_mode=None,
         add_completion=False,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+
+
+def _print_version(context: typer.Context, wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version  # Slow to import.
+
+        print(context.info_name, version("cagen-py"))
+        raise typer.Exit
+
+
+def _before_command(
+    context: typer.Context,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit."),
+    ] = False,
+) -> None:
+    _name_flags_in_errors(context)
 
 
 def _name_flags_in_errors(context: typer.Context) -> None:

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -158,3 +159,9 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_stops(arguments, progress, stat
     os.close(ours)
     assert process.returncode == status
     assert run("verify", arguments[0], "a.csv").returncode == (2 if status else 0)
+
+
+@pytest.mark.parametrize("name", ["cagen-py", "hpo"])
+def test_both_commands_tell_their_version(name):
+    done = subprocess.run([Path(COMMAND).with_name(name), "--version"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, f"{name} {version('cagen-py')}\n")

@@ -1,0 +1,51 @@
+"""What the commands of `cagen-py` print: arrays with their summary line, and verdicts."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from pathlib import Path
+
+from typer import Exit
+
+import cagen_py
+
+from . import shell
+
+_LONG_NUMBER = 10**9  # From here, a grid's size is easier to read as a power of ten.
+
+
+def print_verdict(result: cagen_py.Report | cagen_py.Comparison, as_json: bool) -> None:
+    shell.status.clear()
+    print(json.dumps(result.to_dict()) if as_json else result)
+    raise Exit(0 if result.ok else 1)
+
+
+def write_array(
+    array: cagen_py.CoveringArray,
+    output: Path | None,
+    format: str | None,
+    indices: bool,
+    no_header: bool,
+    origin: str = "",
+) -> None:
+    shell.status.clear()
+    guarded = array.write(output or sys.stdout.buffer, format, indices=indices, header=not no_header)
+    sys.stdout.flush()
+    grid = math.prod(array.model.levels)
+    if grid < _LONG_NUMBER:
+        share = f"{100 * len(array) / grid:.3g}% of the full grid's {grid:,}"
+    else:
+        share = f"1 in 10^{math.log10(grid) - math.log10(len(array)):.0f} of the full grid"
+    remarks = []
+    if guarded:
+        remarks.append(f"; {guarded:,} formula-like texts are guarded with a leading ' (JSON is exact)")
+    if origin and array.suite is not None and array.suite.own_columns:
+        remarks.append("; your own columns are empty in rows that changed")
+    rules = len(array.model.rules) - bool(array.model.negatives)  # The limit on those is not the user's rule.
+    shell.note(
+        f"{len(array):,} rows{origin} at strength {array.strength}, lower bound {array.lower_bound:,}"
+        f"{' (optimal)' if array.optimal else ''}, {share}, {rules:,} rule{'s' * (rules != 1)}, "
+        f"{shell.seconds_so_far():.2f} s{''.join(remarks)}"
+    )
