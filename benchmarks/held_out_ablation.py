@@ -24,7 +24,9 @@ def _shuffled(seed: int) -> Any:
         return np.random.default_rng(seed).permutation(_ROWS(seed)).tolist()
 
 
-def _best_alone(labels: Any, outputs: Any, score: Callable[[Any], float]) -> dict[int, float]:
+def _best_alone(
+    labels: Any, outputs: Any, score: Callable[[Any], float], row_weights: Any
+) -> dict[int, float]:
     return {int(np.argmax([score(output) for output in outputs])): 1.0}
 
 

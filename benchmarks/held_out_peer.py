@@ -77,7 +77,7 @@ def _early_stopped(x: Any, y: Any, fold: Any, task: str, deadline: float = np.in
     train, valid = fold
     callbacks = [lightgbm.early_stopping(50, verbose=False), stop_in_time]
     model = _booster(task, n_estimators=3000, **settings)
-    return model.fit(x.iloc[train], y[train], eval_set=[(x.iloc[valid], y[valid])], callbacks=callbacks)
+    return model.fit(x.iloc[train], y[train], eval_X=x.iloc[valid], eval_y=y[valid], callbacks=callbacks)
 
 
 def untuned(x: Any, y: Any, outside: Any, task: str, seconds: float) -> Any:

@@ -138,9 +138,8 @@ class Comparison:
         splits = [split_table(self.table, cv=None, protocol="paper", seed=1 + n) for n in range(SPLITS)]
         with self.open() as contest:
             refits = refit(contest.loop, [Job(params, Fold(one.train, one.test)) for one in splits])
-        labels = [self.table.labels[one.test] for one in splits]
         scores = [
-            contest.study.metric.of(truth, one.output) for truth, one in zip(labels, refits, strict=True)
+            contest.study.metric.on(split.test, one.output) for split, one in zip(splits, refits, strict=True)
         ]
         return {"params": params, "scores": scores}
 

@@ -12,7 +12,7 @@ from hpo.runs.summary import Summary
 from .tuner_options import run_command
 
 
-@run_command(render, without=("metric", "cv", "protocol"))
+@run_command(render, without=("metric", "cv", "protocol", "weight"))
 def ensemble(
     shards: Annotated[int, Option(metavar="N", help="Disjoint shards of the training rows.")] = 5,
     select: Annotated[

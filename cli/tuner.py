@@ -64,6 +64,9 @@ def tune(
     test: Annotated[
         str | None, Option(metavar="SHARE|FILE|none", help="The rows to test on. [default: 0.2]")
     ] = None,
+    fpr: Annotated[
+        float | None, Option(metavar="RATE", help="Save a threshold that keeps this false-positive rate.")
+    ] = None,
     space: Space = None,
     **options: Any,
 ) -> Summary:
@@ -72,7 +75,9 @@ def tune(
     Candidates that fall behind are stopped early. The same command resumes a broken run.
     """
     began = time.monotonic()  # Importing the libraries counts too.
-    return hpo.tune(model, budget=budget, seconds=seconds, test=test, space=space, began=began, **options)
+    return hpo.tune(
+        model, budget=budget, seconds=seconds, test=test, fpr=fpr, space=space, began=began, **options
+    )
 
 
 app.command()(compare)

@@ -34,6 +34,7 @@ Group = Annotated[
 TimeColumn = Annotated[
     str | None, Option(metavar="COLUMN", help="Train on earlier rows, score on later ones.")
 ]
+Weight = Annotated[str | None, Option(metavar="COLUMN", help="Weigh each row, in training and in scores.")]
 Task = Annotated[
     str | None, Option(metavar="KIND", help="classification or regression. [default: by the target]")
 ]
@@ -68,6 +69,7 @@ COMMON: dict[str, tuple[Any, Any]] = {
     "keep": (Keep, None),
     "group": (Group, None),
     "time_column": (TimeColumn, None),
+    "weight": (Weight, None),
     "task": (Task, None),
     "positive": (Positive, None),
     "types": (Types, None),

@@ -1,4 +1,4 @@
-"""What the test split says of a model: intervals, the confusion matrix, and detection rates."""
+"""What the test split says of a model: intervals and the confusion matrix."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..evaluation.metrics import Labels, Metric
+from ..data.preparation import Rows
+from ..evaluation.metrics import Labels
+from ..evaluation.scoring import Scoring
 from ..learners.predictions import Output
 
-FALSE_POSITIVE_RATES = (0.001, 0.01)
 _RESAMPLES = 400
 _MAX_RESAMPLED_GROUPS = 10_000
 _Z = 1.96
@@ -23,7 +24,7 @@ def finite(value: float) -> float | None:
 
 
 def intervals(
-    metric: Metric, labels: Labels, output: Output, baseline: Output, groups: NDArray[np.int64], seed: int
+    metric: Scoring, rows: Rows, output: Output, baseline: Output, groups: NDArray[np.int64], seed: int
 ) -> tuple[list[float] | None, list[float] | None]:
     """Return 95% intervals for a model's score and for its gain over a baseline, resampling groups."""
     order = np.argsort(groups, kind="stable")
@@ -31,9 +32,9 @@ def intervals(
     drawn = min(len(sizes), _MAX_RESAMPLED_GROUPS)
     rng = np.random.default_rng(seed)
 
-    def score_and_gain(rows: Any) -> tuple[float, float]:
-        score = metric.of(labels[rows], output[rows])
-        return score, score - metric.of(labels[rows], baseline[rows])
+    def score_and_gain(places: Any) -> tuple[float, float]:
+        score = metric.on(rows[places], output[places])
+        return score, 0.0 if baseline is output else score - metric.on(rows[places], baseline[places])
 
     samples = []
     for _ in range(_RESAMPLES):
@@ -52,12 +53,13 @@ def intervals(
     bounds = whole + (np.quantile(usable, [0.025, 0.975], axis=0) - whole) * math.sqrt(drawn / len(sizes))
     low, high = bounds[:, 0]
     if metric.name == "accuracy":  # With few or no errors to resample, the bootstrap is too sure.
-        wilson = _wilson(whole[0], len(labels))
+        weights = metric.weights_of(rows)
+        wilson = _wilson(whole[0], len(rows) if weights is None else weights.sum() ** 2 / (weights @ weights))
         low, high = min(low, wilson[0]), max(high, wilson[1])
     return [float(low), float(high)], bounds[:, 1].tolist()
 
 
-def _wilson(share: float, count: int) -> tuple[float, float]:
+def _wilson(share: float, count: float) -> tuple[float, float]:
     pull = _Z * _Z / count
     reach = _Z * math.sqrt(share * (1 - share) / count + pull / (4 * count))
     return max(0.0, (share + pull / 2 - reach) / (1 + pull)), min(
@@ -80,29 +82,15 @@ def binary_scores(matrix: list[list[int]]) -> dict[str, float | None]:
     }
 
 
+def error_rates(matrix: list[list[int]]) -> dict[str, Any]:
+    (passed, false_alarms), (missed, found) = matrix
+    return {
+        "test_fpr": _ratio(false_alarms, passed + false_alarms),
+        "test_detection": _ratio(found, found + missed),
+        "test_negatives": passed + false_alarms,
+        "test_positives": found + missed,
+    }
+
+
 def _ratio(part: int, whole: int) -> float | None:
     return part / whole if whole else None
-
-
-def detection_rates(
-    valid_labels: Labels, valid_output: Output, labels: Labels, output: Output
-) -> list[dict[str, Any]]:
-    """Set each threshold on validation rows, then count what lies above it among the test rows."""
-    harmless = np.sort(valid_output[valid_labels == 0, 1])[::-1]
-    rates = []
-    for rate in FALSE_POSITIVE_RATES if harmless.size else ():
-        threshold = harmless[int(rate * len(harmless))]
-        (passed, false_alarms), (missed, found) = confusion_matrix(labels, output[:, 1] > threshold, 2)
-        rates.append(
-            {
-                "target_false_positive_rate": rate,
-                "threshold": float(threshold),
-                "validation_negatives": len(harmless),
-                "detection_rate": _ratio(found, found + missed),
-                "detected": found,
-                "positives": found + missed,
-                "false_positives": false_alarms,
-                "negatives": passed + false_alarms,
-            }
-        )
-    return rates

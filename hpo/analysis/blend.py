@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from ..evaluation.metrics import Labels
-from ..evaluation.out_of_fold import LEAST_PROBABILITY, row_losses
+from ..evaluation.metrics import Labels, Weights, row_losses
+from ..learners.mixing import LEAST_PROBABILITY, mix
 from ..learners.predictions import Output
 
 _STEPS = 20  # So weights are in twentieths. Finer ones fit the validation rows' luck.
@@ -19,20 +19,8 @@ _POWERS = 0.7, 1.6
 _POWER_PRIOR = 40  # It keeps a few rows without an error from making the blend too sure.
 
 
-def mix(outputs: Iterable[Output], weights: Sequence[float], power: float = 1.0) -> Output:
-    """Return the weighted mean. Probabilities are raised to a power, as a mean of models is seldom sure enough."""
-    mean = np.asarray(
-        sum(weight * output.astype(np.float64) for weight, output in zip(weights, outputs, strict=True))
-    )
-    mean /= sum(weights)
-    if mean.ndim == 1:
-        return mean
-    mean = (mean + LEAST_PROBABILITY) ** power
-    return np.asarray(mean / mean.sum(axis=1, keepdims=True))
-
-
 def choose_weights(
-    labels: Labels, outputs: Sequence[Output], score: Callable[[Output], float]
+    labels: Labels, outputs: Sequence[Output], score: Callable[[Output], float], row_weights: Weights = None
 ) -> dict[int, float]:
     """Return the members' places and weights. Each step adds what lowers the loss most; `score` picks a step."""
     classifies = outputs[0].ndim == 2
@@ -44,7 +32,9 @@ def choose_weights(
     for step in range(1, _STEPS + 1):
         allowed = sorted(counts) if len(counts) == _MOST_MEMBERS else list(range(len(parts)))
         means = (total + parts[allowed]) / step
-        losses = (-np.log(means + LEAST_PROBABILITY) if classifies else np.square(means)).mean(axis=1)
+        losses = np.average(
+            -np.log(means + LEAST_PROBABILITY) if classifies else np.square(means), 1, row_weights
+        )
         counts[best := allowed[int(losses.argmin())]] += 1
         total += parts[best]
         steps.append((float(losses.min()), {place: count / step for place, count in counts.most_common()}))
@@ -55,12 +45,13 @@ def choose_weights(
     )
 
 
-def choose_power(labels: Labels, mean: Output) -> float:
+def choose_power(labels: Labels, mean: Output, row_weights: Weights = None) -> float:
     if mean.ndim == 1:
         return 1.0
 
     def loss(power: float) -> float:
-        return float(row_losses(labels, mix([mean], [1], power)).sum()) + _POWER_PRIOR * math.log(power) ** 2
+        mean_loss = float(np.average(row_losses(labels, mix([mean], [1], power)), weights=row_weights))
+        return len(labels) * mean_loss + _POWER_PRIOR * math.log(power) ** 2
 
     found = minimize_scalar(loss, bounds=_POWERS, options={"xatol": 0.01})
     return round(float(found.x), 2)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
 from cagen_py.support.errors import InputError, option
 
-from ..data.sources import Data
+from ..data.in_memory import Features, Values
+from ..data.own_folds import Splitter, is_splitter
 from ..data.table import Table, load_table
 from ..evaluation.metrics import check_name, is_regression_metric
 from ..executors.base import core_budget
@@ -21,24 +22,48 @@ File = str | os.PathLike[str]
 Names = str | Sequence[str]
 Types = Mapping[str, str] | Sequence[str]
 Listener = Callable[[str], None]
+Scorer = str | Callable[..., float]
+
+
+def _are_names(value: object) -> bool:
+    return isinstance(value, Collection) and all(isinstance(name, str) for name in value)
+
+
+def _listed(names: Names | None) -> list[str]:
+    return [] if names is None else [names] if isinstance(names, str) else list(names)
+
+
+_KINDS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    **dict.fromkeys(("drop", "keep"), (_are_names, "a column's name or a list of them")),
+    **dict.fromkeys(
+        ("task", "encoding", "decimal", "protocol", "scheduler"), (lambda one: isinstance(one, str), "text")
+    ),
+    **dict.fromkeys(("notify", "progress"), (callable, "a function")),
+    "types": (_are_names, "a mapping from columns' names to kinds"),
+    "metric": (lambda one: isinstance(one, str) or callable(one), "a scorer or its name"),
+    "cv": (lambda one: is_count(one, -(2**63)) or is_splitter(one), "a whole number or a splitter"),
+    "jobs": (lambda one: is_count(one, -(2**63)), "a whole number"),
+    "out": (lambda one: isinstance(one, str | os.PathLike), "a folder's path"),
+}
 
 
 @dataclass(frozen=True)
 class Options:
     """
-    data: A CSV or Parquet file, or a data frame. By default, scikit-learn's breast-cancer table.
-    target: The column to predict.
+    data: A CSV or Parquet file, a data frame, an array or a sparse matrix. By default, a breast-cancer table.
+    target: The column to predict. With data in memory, any such option may also be a value for each row.
+    group: A column whose groups each stay on one side of every split.
+    time_column: A column by which models train on earlier rows and are scored on later ones.
+    weight: A column of weights, by which rows count in training and in every score.
     drop: Columns to leave out.
     keep: Columns to keep, although they look like identifiers.
     types: Maps columns to "number", "category" or "date".
-    group: A column whose groups each stay on one side of every split.
-    time_column: A column by which models train on earlier rows and are scored on later ones.
     task: "classification" or "regression", if not as the target suggests.
     positive: The positive one of two classes.
     encoding: Of a CSV file; by default UTF-8.
     decimal: A CSV file's decimal mark, where `1.250` is in doubt.
-    metric: One of scikit-learn's scorer names; by default "r2", or "accuracy" (for a tune "neg_log_loss").
-    cv: The number of validation folds; by default 1, or 3 below 2,000 rows. A tune takes up to 5.
+    metric: A scikit-learn scorer or its name; by default "r2", or "accuracy" (for a tune "neg_log_loss").
+    cv: A scikit-learn splitter, or a number of folds: by default 1, 3 below 2,000 rows, or up to 5 in a tune.
     protocol: "holdout", or "paper" to rank on the test split as the paper does.
     seed: Seeds the splits, the array, the draws and the models.
     jobs: Cores to use; by default all.
@@ -48,19 +73,20 @@ class Options:
     progress: Called with a line of progress, about once a second.
     """
 
-    data: Data | None = None
-    target: str | None = None
+    data: Features = None
+    target: Values = None
     drop: Names = ()
     keep: Names = ()
     types: Types = ()
-    group: str | None = None
-    time_column: str | None = None
+    group: Values = None
+    time_column: Values = None
+    weight: Values = None
     task: str | None = None
     positive: object = None
     encoding: str | None = None
     decimal: str | None = None
-    metric: str | None = None
-    cv: int | None = None
+    metric: Scorer | None = None
+    cv: int | Splitter | None = None
     protocol: str = "holdout"
     seed: int = 0
     jobs: int | None = None
@@ -72,7 +98,10 @@ class Options:
     def __post_init__(self) -> None:
         if not is_count(self.seed, 0) or self.seed >= 2**31:
             raise InputError(f"{option('seed')} must be from 0 to {2**31 - 1}, not {self.seed}")
-        if self.metric is not None:
+        for name, (is_right, wanted) in _KINDS.items():
+            if (value := getattr(self, name)) is not None and not is_right(value):
+                raise InputError(f"{option(name)} must be {wanted}, not {' '.join(repr(value).split()):.60}")
+        if isinstance(self.metric, str):
             check_name(self.metric)
         core_budget(self.jobs)
 
@@ -81,17 +110,18 @@ class Options:
         return cls(**{one.name: arguments[one.name] for one in fields(cls) if one.name in arguments})
 
     def load(self, versions: bool = False) -> Table:
-        implied = "regression" if self.metric and is_regression_metric(self.metric) else None
+        implied = "regression" if isinstance(self.metric, str) and is_regression_metric(self.metric) else None
         return load_table(
             self.data,
             self.target,
-            drop=[self.drop] if isinstance(self.drop, str) else self.drop,
-            keep=[self.keep] if isinstance(self.keep, str) else self.keep,
+            drop=_listed(self.drop),
+            keep=_listed(self.keep),
             group=self.group,
             time_column=self.time_column,
+            weight=self.weight,
             task=self.task or implied,
             positive=self.positive,
-            types=self.types,
+            types=self.types or (),
             encoding=self.encoding,
             decimal=self.decimal,
             versions=versions,

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.preparation import Rows
 from ..data.splits import Fold
 from ..evaluation.loop import Loop
 from ..evaluation.table_folds import ALL_ROWS, TableObjective, Trained
@@ -84,30 +83,27 @@ def refit_seconds(study: Study, trial: Trial, rows: int) -> float:
 class RefitPlan(NamedTuple):
     settings: list[Params]  # For the first so many winners.
     seconds: list[float]
-    sample: Rows | None = None  # Only if not even one sound model of all rows fits the time.
+    sample: Fold | None = None  # Only if not even one sound model of all rows fits the time.
 
     def job(self, place: int) -> Job:
-        return Job(
-            self.settings[place],
-            None if self.sample is None else Fold(self.sample, self.sample[:1]),
-            export=True,
-        )
+        return Job(self.settings[place], self.sample, export=True)
 
 
 def plan_refit(study: Study, winners: Sequence[tuple[Trial, float]], cores: float, end: float) -> RefitPlan:
     """Fit weighted winners, the heaviest first, into the time. Spare time makes them finer."""
     everything, searched = study.splits.everything, study.folds.shape[0]
     most, left = _USUAL_SLOWDOWN if math.isinf(end) else _MOST_SLOWDOWN, _PACKING * _seconds_left(end)
+    per_row = [refit_seconds(study, trial, 1) for trial, _ in winners]
 
     def fits(plan: RefitPlan) -> bool:
         return sum(plan.seconds) <= left * cores and max(plan.seconds) <= left + 1e-9
 
     def at(rows: int, count: int, slowdown: float) -> RefitPlan:
         plan = RefitPlan([], [])
-        for trial, _ in winners[:count]:
+        for (trial, _), seconds in zip(winners[:count], per_row, strict=False):
             learner = study.learner.choose(trial.params)[0]
             params, more = learner.grown(trial.params, (rows / searched) ** _GROWTH)
-            cost = max(refit_seconds(study, trial, rows) * more, 1e-6)
+            cost = max(seconds * rows * more, 1e-6)
             params, factor = learner.refined(
                 params, max(_LEAST_SLOWDOWN, min(slowdown, left / cost)), study.classes
             )
@@ -126,6 +122,5 @@ def plan_refit(study: Study, winners: Sequence[tuple[Trial, float]], cores: floa
     if _WORTH_SAMPLING * rows >= len(everything):
         return plan
     study.note(f"To fit the time, the saved model learns from a sample of the {len(everything):,} rows.")
-    return plan._replace(
-        sample=sample_of(study.table, np.random.default_rng(study.options.seed), everything, rows)
-    )
+    sample = sample_of(study.table, np.random.default_rng(study.options.seed), everything, rows)
+    return plan._replace(sample=study.splits.final(sample))

@@ -5,18 +5,20 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from cagen_py.support.errors import InputError, suggestion
+from cagen_py.support.errors import InputError, option, suggestion
 
+from ..data.own_folds import is_splitter
 from ..data.splits import Splits, split_table
 from ..data.table import Table
 from ..data.target import Scale
 from ..evaluation.loop import Loop
-from ..evaluation.metrics import Metric
+from ..evaluation.metrics import Metric, Weights
+from ..evaluation.scoring import OwnScorer, Scoring
 from ..evaluation.table_folds import TableFolds, TableObjective, without_coding
 from ..learners import builtin
 from ..learners.base import Builtin
@@ -26,18 +28,36 @@ from ..learners.params import Params
 from ..runs.store import Store
 from ..runs.summary import DataSummary
 from ..space.space import Space
-from .folder import open_run
+from .fingerprint import fingerprint
+from .folder import digest, open_run
 from .options import Options
 
 AUTO = "auto"  # The name for all learners together.
 
 
+def _weights(table: Table, splits: Splits) -> Weights:
+    """Return weights with a mean of 1, which the learners' penalties are made for."""
+    weights = None if table.weights is None else table.weights / table.weights.max()
+    if weights is not None:
+        weights /= weights[splits.train].mean()
+    if splits.held_back.size:  # The other negatives stand in for these, so that probabilities stay true.
+        weights = np.ones(len(table.labels)) if weights is None else weights
+        if (negatives := splits.train[table.labels[splits.train] == 0]).size and splits.times is None:
+            weights[negatives] *= 1 + len(splits.held_back) / len(np.unique(splits.groups[negatives]))
+    return weights
+
+
 class Study:
     def __init__(
-        self, model: str, options: Options, table: Table | None = None, splits: Splits | None = None
+        self,
+        model: str,
+        options: Options,
+        table: Table | None = None,
+        splits: Splits | None = None,
+        fpr: float | None = None,
     ) -> None:
         kind = None if model == AUTO else builtin(model)
-        self.model, self.options = model, options
+        self.model, self.options, self.fpr = model, options, fpr
         self.notes: list[str] = []
         self.table = table = table or options.load()
         self.splits = splits or split_table(
@@ -45,12 +65,15 @@ class Study:
         )
         self.classes = len(table.target.classes)
         self.scale = scale = Scale() if self.classes else Scale.fit(table.labels[self.splits.train])
-        self.metric = replace(Metric.choose(options.metric, self.classes, table.labels), scale=scale)
+        weights, is_paper = _weights(table, self.splits), options.protocol == "paper"
+        if is_paper and table.sparse is not None:
+            raise InputError(
+                f"{option('protocol', 'paper')} centres the features, which a sparse matrix cannot be"
+            )
+        self.metric = Scoring(self._chosen_metric(weights), table.labels, weights, self.splits.folds, scale)
         self.learner: Builtin = (kind or Mixed).untuned(self.classes > 0, options.seed)
-        labels, is_paper = scale.apply(table.labels), options.protocol == "paper"
-        self.folds = TableFolds(
-            table.features, table.ranked, labels, scale, self.classes, self.splits, is_paper, kind is None
-        )
+        labels = scale.apply(table.labels)
+        self.folds = TableFolds(table, labels, scale, weights, self.splits, is_paper, kind is None)
         self.objective = TableObjective(self.learner, self.folds, self.metric)
         for text in (*table.notes, *self.splits.notes):
             self.note(text)
@@ -59,6 +82,14 @@ class Study:
                 f"The settings and the library's model are for (target - {scale.offset!r}) / "
                 f"{scale.unit:g}. Scores and predictions are in the target's own units."
             )
+
+    def _chosen_metric(self, weights: Weights) -> Metric | OwnScorer:
+        if callable(given := self.options.metric):
+            (scorer := OwnScorer(given, self.table)).check(weights)
+            return scorer
+        if given is None and self.fpr is not None:
+            return Metric.detection(self.fpr)
+        return Metric.choose(given, self.classes, self.table.labels, weights is not None)
 
     def note(self, text: str) -> None:
         self.notes.append(text)
@@ -103,6 +134,9 @@ class Study:
             "cv": len(self.folds),
             "seed": options.seed,
             **({} if self.scale == Scale() else {"scale": asdict(self.scale)}),
+            **({} if self.fpr is None else {"fpr": self.fpr}),
+            **({"scorer": digest(fingerprint(options.metric, "metric"))} if callable(options.metric) else {}),
+            **({"splits": self.splits_digest()} if is_splitter(options.cv) else {}),
             **settings,
         }
         with open_run(self.objective, f"{kind}-{self.model}", settings, options) as opened:
@@ -117,7 +151,7 @@ class Study:
         return {
             "source": table.label,
             "rows": len(table.labels),
-            "features": list(table.features.columns),
+            "features": table.names,
             "identifiers": table.identifiers,
             "target": table.target.name,
             "task": table.target.task,

@@ -7,14 +7,15 @@ from dataclasses import replace
 from cagen_py.support.errors import InputError, option
 
 from ..analysis.effects import estimate_effects
-from ..data.sources import Data
+from ..data.in_memory import Features, Values
+from ..data.own_folds import Splitter
 from ..learners import builtin
 from ..runs.summary import Summary
 from ..samplers.array import evaluate_all
 from ..space.readers import SpaceSource, load_space
 from .conclusion import conclude
 from .folder import digest
-from .options import File, Listener, Names, Options, Types, with_shared_options
+from .options import File, Listener, Names, Options, Scorer, Types, with_shared_options
 from .searches import describe_trials
 from .study import Study
 
@@ -22,8 +23,8 @@ from .study import Study
 @with_shared_options
 def sweep(
     model: str,
-    data: Data | None = None,
-    target: str | None = None,
+    data: Features = None,
+    target: Values = None,
     *,
     strength: int | None = None,
     array: File | None = None,
@@ -34,14 +35,15 @@ def sweep(
     drop: Names = (),
     keep: Names = (),
     types: Types = (),
-    group: str | None = None,
-    time_column: str | None = None,
+    group: Values = None,
+    time_column: Values = None,
+    weight: Values = None,
     task: str | None = None,
     positive: object = None,
     encoding: str | None = None,
     decimal: str | None = None,
-    metric: str | None = None,
-    cv: int | None = None,
+    metric: Scorer | None = None,
+    cv: int | Splitter | None = None,
     protocol: str = "holdout",
     seed: int = 0,
     jobs: int | None = None,

@@ -4,32 +4,38 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from cagen_py.support.errors import InputError, option
 
-from ..data.sources import Data
+from ..data.in_memory import Features, Values
+from ..data.own_folds import Splitter
 from ..evaluation.loop import Loop
 from ..evaluation.search import Search
-from ..evaluation.trial import any_complete, best_trial
+from ..evaluation.table_folds import Trained
+from ..evaluation.trial import Trial, any_complete, best_trial
 from ..learners import LEARNERS, builtin
 from ..learners.coding import CODING, changes_nothing
-from ..pruners import pruner_for
+from ..learners.params import is_number
+from ..pruners import pruner_for, typical_cost
 from ..runs.store import Store
 from ..runs.summary import Summary
 from ..samplers.guided import SEARCH_LEVELS, GuidedSampler
 from ..space.readers import SpaceSource, load_space
 from ..space.space import Parameter, Space
 from .blend.blending import tune_blend
-from .conclusion import conclude, fits_of_conclusion
+from .conclusion import conclude, fits_of_conclusion, keep_early
 from .folder import space_digest
-from .options import File, Listener, Names, Options, Types, with_shared_options
+from .options import File, Listener, Names, Options, Scorer, Types, with_shared_options
 from .refit import ENDING_SECONDS, refit_seconds
 from .searches import check_limits, describe_search, search_notes
 from .study import AUTO, Study
-from .validation import SEARCH_SHARE, TestOption, end_of_run, tuning_study
+from .validation import LONGEST_FIT, SEARCH_SHARE, Effort, TestOption, end_of_run, tuning_study
 
 BUDGET = 60
+_HIGHEST_FPR = 0.5  # A larger number is most likely meant in percent.
 _SAFETY = 1.25  # For a refit that takes longer than foreseen.
 _LEAST_BUDGET = 16  # A small grid's pairwise array, and a few guided trials.
 _BUDGET_BY_ROOT = 1.5  # Times the root of a grid's size, which keeps tuning far cheaper than that grid.
@@ -38,25 +44,27 @@ _BUDGET_BY_ROOT = 1.5  # Times the root of a grid's size, which keeps tuning far
 @with_shared_options
 def tune(
     model: str = AUTO,
-    data: Data | None = None,
-    target: str | None = None,
+    data: Features = None,
+    target: Values = None,
     *,
     budget: int | None = None,
     seconds: float | None = None,
     space: SpaceSource | None = None,
     test: TestOption = None,
+    fpr: float | None = None,
     began: float | None = None,
     drop: Names = (),
     keep: Names = (),
     types: Types = (),
-    group: str | None = None,
-    time_column: str | None = None,
+    group: Values = None,
+    time_column: Values = None,
+    weight: Values = None,
     task: str | None = None,
     positive: object = None,
     encoding: str | None = None,
     decimal: str | None = None,
-    metric: str | None = None,
-    cv: int | None = None,
+    metric: Scorer | None = None,
+    cv: int | Splitter | None = None,
     protocol: str = "holdout",
     seed: int = 0,
     jobs: int | None = None,
@@ -68,24 +76,31 @@ def tune(
     """Search for the best model, test it on rows that it has not seen, and then refit it on all rows.
 
     model: "auto" for a blend of several learners, or one of "rf", "dt", "lgbm" and "xgb".
-    budget: Try so many candidates; by default a number that suits the table, or for one learner 60.
+    budget: Try so many candidates; by default a number that suits the table, or for one learner at most 60.
     seconds: Be done within so long, the refit included. With a budget too, the first to run out ends the search.
     space: For one learner, a space file or a mapping as it would hold; by default a wide one.
-    test: The share of rows to test on (by default a fifth), a file or data frame of them, or "none".
+    test: The share of rows to test on (by default a fifth), a file, frame or pair (X, y) of them, or "none".
+    fpr: Rank by detection near this false-positive rate, and save a threshold that keeps it with 95% confidence.
     began: The `time.monotonic()` from which the seconds count; by default that of this call.
     """
     options, began = Options.among(locals()), time.monotonic() if began is None else began
     check_limits(budget, seconds)
+    if fpr is not None and not (is_number(fpr) and 0 < fpr <= _HIGHEST_FPR):
+        raise InputError(
+            f"{option('fpr')} must be a share above 0 and up to {_HIGHEST_FPR}, such as 0.01, not {fpr!r:.60}"
+        )
+    fpr = fpr and float(fpr)
+    if not isinstance(model, str):
+        raise InputError('the first argument names the model, as in tune("lgbm", X, y) or tune("auto", X, y)')
     if model == AUTO:
         if space is not None or protocol == "paper":
             given = option("space") if space is not None else option("protocol", "paper")
             raise InputError(f"{given} needs one learner; name one of {', '.join(LEARNERS)}")
-        return tune_blend(options, test, budget, seconds, began)
+        return tune_blend(options, test, fpr, budget, seconds, began)
     searched = tuning_space(model, space)
+    study, effort = tuning_study(model, options, test, seconds, fpr)
     if budget is None and seconds is None:
-        budget = BUDGET if space is None else default_budget(load_space(space))
-
-    study, _ = tuning_study(model, options, test, seconds)
+        budget = _afforded_budget(study, effort) if space is None else default_budget(load_space(space))
     codings = [one for one in study.learner.codings if one not in changes_nothing(study.category_sizes())]
     if space is None and len(codings) > 1 and protocol != "paper":
         searched = searched.with_parameters([Parameter.listed(CODING, codings)])
@@ -98,7 +113,9 @@ def tune(
         sampler = GuidedSampler(
             searched, loop.objective, budget=budget, seed=seed, spell=study.spell, any_defaults=space is None
         )
-        search = raced_search(loop, store, "tune", sampler, budget, is_timed=seconds is not None)
+        longest = math.inf if seconds is None else LONGEST_FIT * seconds / len(study.folds)
+        early = None if store.get("summary") else partial(_keep_if_best, study, loop, store)
+        search = raced_search(loop, store, "tune", sampler, budget, longest, early)
 
         def kept_back() -> float:
             """Return the seconds that the best trial so far will need at the end."""
@@ -114,9 +131,19 @@ def tune(
         details = describe_search(searched, trials, "tune")
         if protocol == "paper":
             return conclude(study, loop, store, trials, details)
-        if space is not None:  # A user's space holds, even for a refit that overruns.
-            return conclude(study, loop, store, trials, details, on_all_rows=True)
-        return conclude(study, loop, store, trials, details, on_all_rows=True, refines=True, end=end)
+        return conclude(study, loop, store, trials, details, on_all_rows=True, refines=space is None, end=end)
+
+
+def _afforded_budget(study: Study, effort: Effort) -> int:
+    """A table whose fits are dear gets fewer of them. Most trials end on the first fold."""
+    trial_seconds = effort.fit * study.learner.cost * typical_cost(study.objective)
+    return min(BUDGET, max(_LEAST_BUDGET, int(effort.search / trial_seconds)))
+
+
+def _keep_if_best(study: Study, loop: Loop, store: Store, trial: Trial, model: Trained) -> None:
+    trials = [*loop.trials.values()]
+    if not any_complete(trials) or best_trial(trials) is trial:
+        keep_early(study, store, trial.params, model)
 
 
 def raced_search(
@@ -125,11 +152,13 @@ def raced_search(
     strategy: str,
     sampler: GuidedSampler,
     budget: int | None,
-    is_timed: bool = False,
+    longest_fit: float = math.inf,
+    keep: Callable[[Trial, Trained], None] | None = None,
 ) -> Search:
     if not sampler.defaults:
         _disqualify_defaults(loop, store, strategy)
-    return Search(loop, strategy, sampler, pruner_for(loop.objective, sampler, is_timed), budget)
+    pruner = pruner_for(loop.objective, sampler, longest_fit, exports=keep is not None)
+    return Search(loop, strategy, sampler, pruner, budget, keep)
 
 
 def _disqualify_defaults(loop: Loop, store: Store, strategy: str) -> None:

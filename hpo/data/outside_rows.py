@@ -1,7 +1,8 @@
-"""Test rows from a file of their own, read as the training file was."""
+"""Test rows from a file or frame of their own, read as the training file was."""
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -9,30 +10,41 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cagen_py.support.errors import InputError
+from cagen_py.support.errors import InputError, option
 
 from .column_types import ColumnType, for_new_file
+from .in_memory import Features, as_given
 from .preparation import codes_of
 from .reading import read_batches
-from .sources import Data, open_source
-from .table import Table
+from .sources import open_source
+from .table import Table, checked_weights
 
 
-def with_test_file(table: Table, data: Data, encoding: str | None, decimal: str | None) -> Table:
-    """Return the table with the file's labelled rows at its end."""
-    source, name = open_source(data, encoding, decimal), table.target.name
+def with_test_file(table: Table, data: Features, encoding: str | None, decimal: str | None) -> Table:
+    """Return the table with the labelled rows of `data` at its end. That may also be a pair, X and y."""
+    name, notes = table.target.name, dict[str, str]()
+    is_pair = isinstance(data, tuple) and len(data) == 2
+    if not (is_pair or isinstance(data, str | os.PathLike | pd.DataFrame)):
+        raise InputError(f"{option('test')} must be a share, a file, a data frame or a pair (X, y)")
+    outside = as_given(data[0] if is_pair else data, {"target": data[1] if is_pair else name})
+    if (outside.sparse is None) != (table.sparse is None) or (
+        outside.sparse is not None and outside.sparse.shape[1] != table.width
+    ):
+        raise InputError(f"{option('test')}: the rows must be sparse if the data is, and have its columns")
+    assert outside.data is not None
+    source, labelled_by = open_source(outside.data, encoding, decimal), outside.columns["target"]
     types = {
         column: for_new_file(known, None if decimal else table.dialect, source.dialect)
         for column, known in table.types.items()
     }
     as_number = for_new_file(ColumnType("number"), None, source.dialect)
-    notes: dict[str, str] = {}
-    chunks = list(
-        read_batches(
-            source, types | {name: ColumnType("category") if table.target.classes else as_number}, notes
-        )
+    weight = table.weight_name if source.find(table.weight_name or "") else None
+    types |= {weight: as_number} if weight else {}
+    types[labelled_by] = ColumnType("category") if table.target.classes else as_number
+    chunks = list(read_batches(source, types, notes))
+    given = pd.concat(
+        [chunk[labelled_by].astype(object if table.target.classes else float) for chunk in chunks]
     )
-    given = pd.concat([chunk[name].astype(object if table.target.classes else float) for chunk in chunks])
     labelled = (given.notna() & ~given.isin([np.inf, -np.inf])).to_numpy()
     if not labelled.any():
         raise InputError(f"{source.label}: no test row has a label")
@@ -40,6 +52,17 @@ def with_test_file(table: Table, data: Data, encoding: str | None, decimal: str 
         _classes(table, given[labelled], source.label) if table.target.classes else given[labelled].to_numpy()
     )
     rows = np.append(np.ones(len(table.labels), bool), labelled)
+    weights, sparse = table.weights, table.sparse
+    if weights is not None and weight:
+        column = np.concatenate([chunk[weight] for chunk in chunks])
+        weights = np.append(weights, checked_weights(column, labelled, weight, source.label))
+    elif weights is not None:
+        weights = np.append(weights, np.full(len(labels), weights.mean()))
+        notes["weights"] = "the test rows have no weights, so they count equally."
+    if sparse is not None:
+        from scipy.sparse import vstack
+
+        sparse = vstack((sparse, outside.sparse[labelled]), "csr")
 
     def joined(column: str) -> Any:
         pieces = [frame[column].array for frame in (table.features, *chunks)]
@@ -51,7 +74,11 @@ def with_test_file(table: Table, data: Data, encoding: str | None, decimal: str 
 
     return replace(
         table,
-        features=pd.DataFrame({column: joined(column) for column in table.features.columns}, copy=False),
+        features=pd.DataFrame(
+            {column: joined(column) for column in table.features.columns}, range(rows.sum()), copy=False
+        ),
+        weights=weights,
+        sparse=sparse,
         labels=np.append(table.labels, labels),
         groups=padded(table.groups, np.arange(1, len(labels) + 1)),
         times=padded(table.times, np.zeros(len(labels), int)),

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +13,8 @@ from numpy.typing import NDArray
 
 from cagen_py.support.errors import InputError, option, suggestion
 
+from .held_back import hold_back
+from .own_folds import Splitter, own_folds, splits_any_rows
 from .preparation import Rows
 from .table import Table
 
@@ -54,8 +58,18 @@ class Splits:
     test: Rows  # and scored once on these.
     groups: Groups  # For each row; rows of one group are not independent evidence.
     notes: list[str]
-    everything: Rows  # All that are not from a file of test rows.
+    everything: Rows  # All that the saved model may learn from: not a file's test rows, nor those held back.
     times: NDArray[Any] | None = None
+    held_back: Rows = field(default_factory=lambda: np.empty(0, np.intp))  # Negatives, to set a threshold on.
+
+    @property
+    def unseen(self) -> Rows:
+        """What a model of the training rows is asked to predict: the test rows, then those held back."""
+        return np.append(self.test, self.held_back)
+
+    def final(self, rows: Rows) -> Fold:
+        """Return the fold of a model that is to be saved. A fold always predicts something."""
+        return Fold(rows, self.held_back if self.held_back.size else rows[:1])
 
     def inner_folds(self, rows: Rows) -> InnerFolds:
         groups = pd.factorize(self.groups[rows])[0]
@@ -71,22 +85,26 @@ class Splits:
 def split_table(
     table: Table,
     *,
-    cv: int | None = None,
+    cv: int | Splitter | None = None,
     protocol: str = "holdout",
     seed: int = 0,
     test: TestRows | None = None,
+    fpr: float | None = None,
 ) -> Splits:
-    """Split a table. `cv` is the number of folds; 1 means a single validation split."""
+    """Split a table. `cv` is the number of folds, where 1 means a single split, or the user's own splitter.
+
+    With `fpr`, negatives are held back for a threshold that keeps that rate.
+    """
     rows = np.arange(len(table.labels))
     if protocol not in PROTOCOLS:
         raise InputError(
             f"{option('protocol')}: unknown protocol {protocol!r}{suggestion(protocol, PROTOCOLS)}"
         )
     if protocol == "paper":
-        if cv is not None or test is not None or table.groups is not None or table.times is not None:
+        if any(one is not None for one in (cv, test, fpr, table.groups, table.times)):
             raise InputError(
                 f"{option('protocol', 'paper')} has one fixed split: "
-                f"it takes no {option('cv')}, {option('test')}, {option('group')} or {option('time_column')}"
+                f"it takes no {', '.join(map(option, ('cv', 'test', 'fpr', 'group')))} or {option('time_column')}"
             )
         # The split that scikit-learn's train_test_split makes with this seed.
         tested, train = np.split(np.random.RandomState(seed).permutation(rows), [-(-len(rows) // 4)])
@@ -94,18 +112,53 @@ def split_table(
             "The paper's protocol: a plain 75/25 split, identical rows not grouped, ranked on the test split."
         )
         splits = Splits([Fold(train, tested)], train, tested, rows, [note], rows)
+        _check(table, splits, has_test=True)
+        return splits
+    cv = (_SMALL_TABLE_FOLDS if len(rows) < SMALL_TABLE else 1) if cv is None else cv
+    is_count = isinstance(cv, int | np.integer)
+    if is_count and not 1 <= cv <= len(rows) // 2:
+        raise InputError(f"{option('cv')} must be from 1 to {len(rows) // 2:,} for this table, not {cv}")
+    if not is_count and table.times is not None:
+        raise InputError(f"{option('time_column')} and a splitter each choose the folds; give only one")
+    (groups, notes), rng = _groups(table), np.random.default_rng(seed)
+    holding = None if fpr is None else partial(hold_back, table, groups, rate=fpr, rng=rng)
+    by_splitter = test is None and not is_count and splits_any_rows(cv)
+    test = test or (TestRows() if is_count else TestRows(0))
+    if table.times is not None:
+        splits = _chronological(table.times, groups, int(cv), test, notes, holding)
     else:
-        cv = (_SMALL_TABLE_FOLDS if len(rows) < SMALL_TABLE else 1) if cv is None else cv
-        if not 1 <= cv <= len(rows) // 2:
-            raise InputError(f"{option('cv')} must be from 1 to {len(rows) // 2:,} for this table, not {cv}")
-        groups, notes = _groups(table)
-        test = test or TestRows()
-        if table.times is None:
-            splits = _shuffled(table, groups, cv, test, np.random.default_rng(seed), notes)
-        else:
-            splits = _chronological(table.times, groups, cv, test, notes)
-    _check(table, splits, has_test=test is None or any(test))
+        splits = _shuffled(table, groups, int(cv) if is_count else 1, test, rng, notes)
+    if not is_count:
+        splits = _with_own_folds(table, splits, cv, by_splitter)
+    if holding and table.times is None:  # Only now, so that the test rows keep the classes' shares.
+        splits = _without(splits, *holding(splits.train))
+    if holding:
+        notes = [*splits.notes, f"{len(splits.held_back):,} negatives are held back to set the threshold."]
+        splits = replace(splits, notes=notes)
+    _check(table, splits, has_test=by_splitter or any(test))
     return splits
+
+
+def _with_own_folds(table: Table, splits: Splits, cv: Splitter, chooses_test: bool) -> Splits:
+    """A splitter knows which rows may meet, so by default it also chooses the test rows."""
+    train, test, notes = splits.train, splits.test, splits.notes
+    if chooses_test:
+        train, test = _without_seen_groups(splits.groups, Fold(*own_folds(table, cv, train)[-1]))
+        notes = [*notes, "The splitter's last fold gave the test rows, and it then split the others afresh."]
+    folds = [Fold(*pair) for pair in own_folds(table, cv, train)]
+    return replace(splits, folds=folds, train=train, test=test, notes=notes)
+
+
+def _without(splits: Splits, held_back: Rows, train: Rows) -> Splits:
+    is_left = np.ones(len(splits.groups), bool)
+    is_left[splits.train], is_left[train] = False, True
+    folds = [Fold(*(rows[is_left[rows]] for rows in fold)) for fold in splits.folds]
+    everything = splits.everything[~np.isin(splits.groups[splits.everything], splits.groups[held_back])]
+    return replace(splits, folds=folds, train=train, everything=everything, held_back=held_back)
+
+
+def _without_seen_groups(groups: Groups, fold: Fold) -> Fold:
+    return Fold(fold.train, fold.valid[~np.isin(groups[fold.valid], groups[fold.train])])
 
 
 def _groups(table: Table) -> tuple[Groups, list[str]]:
@@ -214,7 +267,12 @@ def _places(groups: Groups, strata: Groups, rng: np.random.Generator) -> NDArray
 
 
 def _chronological(
-    times: NDArray[np.number], groups: Groups, cv: int, test_rows: TestRows, notes: list[str]
+    times: NDArray[np.number],
+    groups: Groups,
+    cv: int,
+    test_rows: TestRows,
+    notes: list[str],
+    holding: Callable[[Rows], tuple[Rows, Rows]] | None,
 ) -> Splits:
     def cut(rows: Rows, start: float, end: float) -> Fold:
         ordered = np.sort(times[rows])
@@ -222,11 +280,10 @@ def _chronological(
         inside = later if end >= 1 else later & (times[rows] < ordered[int(end * len(rows))])
         return Fold(rows[~later], rows[inside])
 
-    def without_seen_groups(fold: Fold) -> Fold:
-        return Fold(fold.train, fold.valid[~np.isin(groups[fold.valid], groups[fold.train])])
-
+    without_seen_groups = partial(_without_seen_groups, groups)
     rows, given = _set_apart(groups, test_rows, notes)
-    whole = cut(rows, 1 - test_rows.share, 1) if test_rows.share else Fold(rows, given)
+    held_back, rows = holding(rows) if holding else (rows[:0], rows)
+    whole = cut(rows, 1 - test_rows.share, 1) if test_rows.share and rows.size else Fold(rows, given)
     train, test = without_seen_groups(whole)
     edges = [1 - VALIDATION_SHARE, 1] if cv == 1 else [(fold + 1) / (cv + 1) for fold in range(cv + 1)]
     folds = [
@@ -235,7 +292,7 @@ def _chronological(
     note = "The splits are chronological: every model is scored on rows later than its training rows"
     if unscored := len(whole.valid) - len(test):
         note += f"; {unscored:,} test rows with an earlier twin or group member are not scored"
-    return Splits(folds, train, test, groups, [*notes, f"{note}."], rows, times)
+    return Splits(folds, train, test, groups, [*notes, f"{note}."], rows, times, held_back)
 
 
 def _check(table: Table, splits: Splits, has_test: bool) -> None:

@@ -1,4 +1,4 @@
-"""The table that a run learns from: features without identifiers, labels, and any groups or times."""
+"""The table that a run learns from: features without identifiers, labels, and any groups, times or weights."""
 
 from __future__ import annotations
 
@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 
 from cagen_py.support.errors import InputError, option, suggestion
 
-from .cells import Column, Dialect
+from .cells import Column, Dialect, compact
 from .column_types import ColumnType, Typed, infer_type, parse_types
-from .hashing import float_bits, mix_in
+from .hashing import float_bits, mix_in, sparse_row_hashes
+from .in_memory import Features, Values, as_given, position_names
 from .keys import is_key, may_be_key
-from .preparation import as_float32, float32_merges
+from .preparation import Rows, as_float32, float32_merges
 from .reading import read_table
-from .sources import Data, Source, open_source
+from .sources import Source, open_source
 from .target import TASKS, Target, read_target
 from .threads import in_pairs
 
@@ -41,10 +42,31 @@ class Table:
     groups: NDArray[np.int64] | None
     times: NDArray[Any] | None
     notes: list[str]  # What was decided or dropped, for the user to read.
+    is_kept: NDArray[np.bool_]  # For each row that was given.
+    weight_name: str | None = None
+    weights: NDArray[np.float64] | None = None
+    is_array: bool = False  # Whether the features were given as one.
+    sparse: Any = None  # A CSR matrix. Then it has the features, and `features` has no columns.
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.features.columns) if self.sparse is None else position_names(self.sparse.shape[1])
+
+    @property
+    def width(self) -> int:
+        return int((self.features if self.sparse is None else self.sparse).shape[1])
+
+    def as_given(self, rows: Rows) -> Any:
+        """Return some rows' features for the user's own code: a frame, an array or a sparse matrix."""
+        if self.sparse is not None:
+            return self.sparse[rows]
+        return self.features.iloc[rows].to_numpy() if self.is_array else self.features.iloc[rows]
 
     @cached_property
     def row_hashes(self) -> NDArray[np.uint64]:
         """A hash of each row's features, as precise as the learners see them."""
+        if self.sparse is not None:
+            return sparse_row_hashes(self.sparse)
         hashes = np.zeros(len(self.features), dtype=np.uint64)
 
         def hasher(name: str, column: Any) -> Callable[[slice], NDArray[Any]]:
@@ -69,20 +91,22 @@ class Table:
 
     def fingerprint(self) -> str:
         """Equal for equal content, whatever the file's name or format."""
-        digest = hashlib.sha256(repr((list(self.features.columns), self.target)).encode())
+        digest = hashlib.sha256(repr((self.names, self.target)).encode())
         for array in (self.row_hashes, self.labels, self.groups, self.times):
             digest.update(b"-" if array is None else np.ascontiguousarray(array).data)
+        digest.update(b"" if self.weights is None else self.weights.tobytes())
         return digest.hexdigest()
 
 
 def load_table(
-    data: Data | None,
-    target: str | None,
+    data: Features,
+    target: Values,
     *,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
-    group: str | None = None,
-    time_column: str | None = None,
+    group: Values = None,
+    time_column: Values = None,
+    weight: Values = None,
     task: str | None = None,
     positive: object = None,
     types: Mapping[str, str] | Iterable[str] = (),
@@ -94,7 +118,12 @@ def load_table(
     if task not in (None, *TASKS):
         raise InputError(f"{option('task')}: unknown task {task!r}{suggestion(str(task), TASKS)}")
     asked, notes = parse_types(types), []
-    source = open_source(_breast_cancer() if data is None else data, encoding, decimal)
+    roles = {"target": target, "group": group, "time_column": time_column, "weight": weight}
+    given = as_given(data, roles)
+    target, group, time_column, weight = map(given.columns.get, roles)
+    source = open_source(_breast_cancer() if given.data is None else given.data, encoding, decimal)
+    if given.numbers is not None or given.sparse is not None:
+        source.label = "the array" if given.sparse is None else "the sparse matrix"
     if data is None:
         source.label, target = "breast-cancer", target or "diagnosis"
         notes.append("No --data was given, so this is scikit-learn's bundled breast-cancer data.")
@@ -103,9 +132,9 @@ def load_table(
             f"{source.label}: name the column to predict with {option('target')}{suggestion('', source.names)}"
         )
     target = source.require(target)
-    group, time_column = (name and source.require(name) for name in (group, time_column))
+    group, time_column, weight = (name and source.require(name) for name in (group, time_column, weight))
     dropped, kept = ({source.require(name) for name in names} for names in (drop, keep))
-    if clash := (dropped & kept) or {target} & {*dropped, *kept, group, time_column}:
+    if clash := (dropped & kept) or {target} & {*dropped, *kept, group, time_column, weight}:
         raise InputError(f"column {min(clash)!r} is named by two options that contradict each other")
     asked = {source.require(name): one for name, one in asked.items()}
     if target in asked:
@@ -116,20 +145,40 @@ def load_table(
             )
         task = implied
 
-    set_aside = {name for name in (group, time_column) if name}
+    set_aside = {name for name in (group, time_column, weight) if name}
     wanted = [name for name in source.names if name not in dropped - set_aside]
     as_words = dict.fromkeys(
-        [target, *({group} - kept - {time_column} if group else ())], ColumnType("category")
+        [target, *({group} - kept - {time_column, weight} if group else ())], ColumnType("category")
     )
-    columns, reading_notes = _read(source, wanted, asked | as_words, versions)
+    plain = {
+        name: Typed(ColumnType("number"), {name: compact(column.to_numpy())})
+        for name, column in (() if given.numbers is None else given.numbers.items())
+        if isinstance(name, str) and name not in dropped | set_aside | {*asked, target}
+    }
+    read, reading_notes = _read(
+        source, [one for one in wanted if one not in plain], asked | as_words, versions
+    )
     notes += reading_notes
+    columns = {name: plain.get(name) or read[name] for name in wanted}
+    del read
+    task = task or ("classification" if given.has_classes else None)
     described, labels, labelled = read_target(
         pd.Categorical(columns.pop(target).features[target]), target, source, task, positive
     )
     if not labelled.all():
         notes.append(f"Dropped {int((~labelled).sum()):,} row(s) with no label.")
+    is_kept, weights = labelled, None
+    if weight:
+        weights = checked_weights(columns[weight].features.get(weight), labelled, weight, source.label)
+        if not weights.all():
+            notes.append(f"Dropped {int((weights == 0).sum()):,} row(s) with a weight of 0.")
+            is_kept = labelled.copy()
+            is_kept[labelled] = weights > 0
+            labels, weights = labels[weights > 0], weights[weights > 0]
+        notes.append(f"Training and scores weigh each row by {weight!r}.")
+    if not is_kept.all():
         for one in columns.values():
-            one.features.update({name: values[labelled] for name, values in one.features.items()})
+            one.features.update({name: values[is_kept] for name, values in one.features.items()})
     if len(labels) < MIN_ROWS:
         raise InputError(
             f"{source.label}: {len(labels)} labelled row(s) are too few; {MIN_ROWS} is the least"
@@ -138,20 +187,53 @@ def load_table(
     groups = _group_numbers(next(iter(columns[group].features.values()))) if group else None
     times = _times(columns[time_column], time_column) if time_column else None
     columns = {name: one for name, one in columns.items() if name not in set_aside - kept}
-    judged = {name: one for name, one in columns.items() if name not in kept and name not in asked}
+    judged = {
+        name: one for name, one in columns.items() if not (name in kept or name in asked or name in plain)
+    }
     identifiers = _identifiers(judged, labels, source.label)
     if identifiers:
         notes.append(f"Left out as identifiers: {', '.join(identifiers)} (--keep COLUMN overrides).")
     columns = {name: one for name, one in columns.items() if name not in identifiers}
-    features = _features(columns, source.label)
-    if features.columns.empty:
+    features = _features(columns, source.label, plain, len(labels))
+    if features.columns.empty and given.sparse is None:
         raise InputError(f"{source.label}: no feature columns are left. {' '.join(notes)}".strip())
     used = {name: one.type for name, one in columns.items() if any(part in features for part in one.features)}
     numbers = features.select_dtypes("number")
     ranked = [str(name) for name, column in numbers.items() if float32_merges(column.to_numpy())]
     notes += _type_notes(used, ranked)
-    label, dialect = source.label, source.dialect
-    return Table(label, features, used, dialect, ranked, described, labels, identifiers, groups, times, notes)
+    return Table(
+        source.label,
+        features,
+        used,
+        source.dialect,
+        ranked,
+        described,
+        labels,
+        identifiers,
+        groups,
+        times,
+        notes,
+        is_kept,
+        weight,
+        weights,
+        is_array=given.numbers is not None,
+        sparse=given.sparse if given.sparse is None or is_kept.all() else given.sparse[is_kept],
+    )
+
+
+def checked_weights(
+    column: Column | None, rows: NDArray[np.bool_], name: str, label: str
+) -> NDArray[np.float64]:
+    """Return the weights of the chosen rows."""
+    if not isinstance(column, np.ndarray):
+        raise InputError(f"{label}: the weights in {name!r} are not numbers")
+    weights = column.astype(np.float64)
+    if len(wrong := np.flatnonzero(rows & ~(np.isfinite(weights) & (weights >= 0)))):
+        found = "no weight" if np.isnan(weights[wrong[0]]) else f"the weight {weights[wrong[0]]:g}"
+        raise InputError(
+            f"{label}: row {wrong[0] + 1:,} has {found} in {name!r}; give a number of at least 0"
+        )
+    return weights[rows]
 
 
 def _read(
@@ -185,16 +267,20 @@ def _identifiers(columns: Mapping[str, Typed], labels: NDArray[Any], label: str)
     return keys
 
 
-def _features(columns: Mapping[str, Typed], label: str) -> pd.DataFrame:
-    """Return the columns' features, less those that are empty."""
+def _features(columns: Mapping[str, Typed], label: str, plain: Collection[str], rows: int) -> pd.DataFrame:
+    """Return the columns' features, less the empty ones. An array's `plain` ones stay, to keep their places."""
     features: dict[str, Any] = {}
     for name, one in columns.items():
         if taken := [part for part in one.features if part != name and part in columns]:
             raise InputError(
                 f"{label}: column {taken[0]!r} has the name of a part of {name!r}; rename or {option('drop')} it"
             )
-        features |= {part: values for part, values in one.features.items() if not pd.isna(values).all()}
-    return pd.DataFrame(features, copy=False)
+        features |= {
+            part: values
+            for part, values in one.features.items()
+            if part in plain or not pd.isna(values).all()
+        }
+    return pd.DataFrame(features, index=range(rows), copy=False)
 
 
 def _type_notes(types: Mapping[str, ColumnType], ranked: Collection[str]) -> list[str]:

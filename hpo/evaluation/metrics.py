@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,31 +14,49 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from cagen_py.support.errors import InputError, option, suggestion
 
-from ..data.target import Scale
-from ..learners.fold_data import FoldData
+from ..learners.mixing import LEAST_PROBABILITY
 from ..learners.predictions import Output, Predictions
 
 Labels = NDArray[Any]
+Weights = NDArray[np.float64] | None
 
 # These refuse the probabilities of a class that is absent from the labels.
 _NEED_EVERY_CLASS = ("roc_auc", "neg_brier", "top_k", "d2_", "average_precision")
+_DETECTION = "detection@"
+_REACH = 2  # Times the rate. The detection at one false-positive rate alone would be too noisy to rank on.
 
 
-def _log_likelihood(labels: Labels, output: Output) -> float:
+def row_losses(labels: Labels, output: Output) -> NDArray[np.float64]:
+    """Return each row's log loss or squared error."""
+    if output.ndim == 1:
+        return np.asarray(np.square(output - labels, dtype=np.float64))
+    return np.asarray(-np.log(output[np.arange(len(labels)), labels] + LEAST_PROBABILITY, dtype=np.float64))
+
+
+def _mean(values: NDArray[Any], weights: Weights) -> float:
+    return float(values.mean() if weights is None else values @ weights / weights.sum())
+
+
+def _log_likelihood(labels: Labels, output: Output, weights: Weights) -> float:
     tiny = np.finfo(output.dtype).eps
-    return float(np.log(np.clip(output[np.arange(len(labels)), labels], tiny, 1 - tiny), dtype=float).mean())
+    return _mean(
+        np.log(np.clip(output[np.arange(len(labels)), labels], tiny, 1 - tiny), dtype=float), weights
+    )
 
 
-def _squared_error(labels: Labels, output: Output) -> float:
-    return float(np.square(labels - output.astype(float)).mean())
+def _squared_error(labels: Labels, output: Output, weights: Weights) -> float:
+    return _mean(np.square(labels - output.astype(float)), weights)
 
 
-def _r2(labels: Labels, output: Output) -> float:
-    error, variance = _squared_error(labels, output), float(labels.var())
+def _r2(labels: Labels, output: Output, weights: Weights) -> float:
+    error = _squared_error(labels, output, weights)
+    variance = _mean(np.square(labels - _mean(labels, weights)), weights)
     return 1 - error / variance if variance else float(not error)
 
 
-def _roc_auc(labels: Labels, output: Output) -> float:
+def _roc_auc(labels: Labels, output: Output, weights: Weights) -> float:
+    if weights is not None:
+        return _mean_detection(labels, output, weights, 1)
     negatives, positives = np.sort(output[labels == 0, 1]), np.sort(output[labels == 1, 1])
     if not (negatives.size and positives.size):
         return math.nan
@@ -46,15 +64,28 @@ def _roc_auc(labels: Labels, output: Output) -> float:
     return float(below.mean() / (2 * len(negatives)))
 
 
+def _mean_detection(labels: Labels, output: Output, weights: Weights, reach: float) -> float:
+    """Return the mean height of the ROC curve over false-positive rates from 0 to `reach`."""
+    steps = np.unique(-output[:, 1], return_inverse=True)[1]  # Rows with equal scores pass together.
+    weights = np.ones(len(labels)) if weights is None else weights
+    false, true = (np.bincount(steps, weights * (labels == one)) for one in (0, 1))
+    if not (false.any() and true.any()):
+        return math.nan
+    false, true = false / false.sum(), true / true.sum()
+    widths = np.clip(reach - (false.cumsum() - false), 0, false)
+    rises = true * widths / np.where(false > 0, false, 1)
+    return float(widths @ (true.cumsum() - true + rises / 2) / reach)
+
+
 # scikit-learn spends a millisecond checking its input, which adds up along a curve or a bootstrap.
-_DIRECT: dict[str, Callable[[Labels, Output], float]] = {
-    "accuracy": lambda labels, output: float((output.argmax(axis=1) == labels).mean()),
+_DIRECT: dict[str, Callable[[Labels, Output, Weights], float]] = {
+    "accuracy": lambda labels, output, weights: _mean(output.argmax(axis=1) == labels, weights),
     "neg_log_loss": _log_likelihood,
     "roc_auc": _roc_auc,
     "r2": _r2,
-    "neg_mean_squared_error": lambda labels, output: -_squared_error(labels, output),
-    "neg_root_mean_squared_error": lambda labels, output: -math.sqrt(_squared_error(labels, output)),
-    "neg_mean_absolute_error": lambda labels, output: -float(np.abs(labels - output.astype(float)).mean()),
+    "neg_mean_squared_error": lambda *given: -_squared_error(*given),
+    "neg_root_mean_squared_error": lambda *given: -math.sqrt(_squared_error(*given)),
+    "neg_mean_absolute_error": lambda labels, output, weights: -_mean(np.abs(labels - output), weights),
 }
 
 
@@ -74,10 +105,14 @@ def check_name(name: str) -> None:
 class Metric:
     name: str
     classes: int  # Labels run from 0 to classes - 1; 0 for a regression.
-    scale: Scale = field(default_factory=Scale)  # Of a fold's labels. Scores are in the target's own units.
+    rate: float | None = None  # Of false positives, for the one metric that is not scikit-learn's.
 
     @classmethod
-    def choose(cls, name: str | None, classes: int, labels: Labels) -> Metric:
+    def detection(cls, rate: float) -> Metric:
+        return cls(f"{_DETECTION}{rate:g}", 2, rate)
+
+    @classmethod
+    def choose(cls, name: str | None, classes: int, labels: Labels, weighted: bool = False) -> Metric:
         """Return the named metric, or scikit-learn's default, once it is known to suit these labels."""
         metric = cls(name or ("accuracy" if classes else "r2"), classes)
         check_name(metric.name)
@@ -87,24 +122,28 @@ class Metric:
             )
         sample = np.arange(classes).repeat(2) if classes else np.array([labels.min(), labels.max()])
         try:
-            metric._by_scorer(sample, np.eye(classes)[sample] if classes else np.full(2, sample[1]))
+            output = np.eye(classes)[sample] if classes else np.full(2, sample[1])
+            metric._by_scorer(sample, output, np.ones(len(sample)) if weighted else None)
         except (ValueError, TypeError) as error:
+            suited = "this target" + " with weights" * weighted
             others = [other for other in get_scorer_names() if other.startswith(f"{metric.name}_")]
             hint = f"try {others[0]}" if classes > 2 and others else str(error)
-            raise InputError(f"{option('metric')} {metric.name} does not suit this target: {hint}") from None
+            raise InputError(f"{option('metric')} {metric.name} does not suit {suited}: {hint}") from None
         return metric
 
-    def of(self, labels: Labels, output: Output) -> float:
-        return _DIRECT.get(self.name, self._by_scorer)(labels, output)
+    def of(self, labels: Labels, output: Output, weights: Weights = None) -> float:
+        if self.rate is not None:
+            return _mean_detection(labels, output, weights, min(1, _REACH * self.rate))
+        return _DIRECT.get(self.name, self._by_scorer)(labels, output, weights)
 
-    def _by_scorer(self, labels: Labels, output: Output) -> float:
+    def _by_scorer(self, labels: Labels, output: Output, weights: Weights = None) -> float:
         classes = np.arange(self.classes) if self.classes else None
         if self.classes > 2 and self.name.startswith(_NEED_EVERY_CLASS) and len(set(labels)) < self.classes:
             classes = np.unique(labels)
             output = output[:, classes].astype(float) + 1e-15
             output /= output.sum(axis=1, keepdims=True)
+        weighted = {} if weights is None else {"sample_weight": weights}
         with warnings.catch_warnings(action="ignore"):
-            return float(get_scorer(self.name)(Predictions(lambda _: output, classes), None, labels))
-
-    def __call__(self, model: Predictions, data: FoldData, fold: int) -> dict[str, float]:
-        return {self.name: self.of(*map(self.scale.undo, (data.valid_y, model.output(data.valid_x))))}
+            return float(
+                get_scorer(self.name)(Predictions(lambda _: output, classes), None, labels, **weighted)
+            )

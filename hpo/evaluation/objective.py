@@ -20,6 +20,9 @@ class Fit:
         """Return a smooth stand-in for the latest score, which may move in jumps."""
         return outcome.score
 
+    def export(self) -> object:
+        """Return the model so far, if it is of a kind that can be saved."""
+
 
 class Objective:
     tunable = Tunable()  # What is known of its parameters.

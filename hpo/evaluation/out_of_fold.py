@@ -7,34 +7,24 @@ import time
 from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..executors.base import describe
 from ..learners.params import Params
 from ..learners.predictions import Output
-from .metrics import Labels, Metric
+from .scoring import Scoring
 from .table_folds import TableObjective, Trained
 from .trial import Outcome
-
-LEAST_PROBABILITY = 1e-7  # A forest rules classes out, which one unlucky row would punish without end.
 
 _STEP = 1.08  # Between scorings. A curve is flat at its best.
 _PATIENCE_SHARE, _PATIENCE_TREES = 1.2, 12  # Past the best.
 _WORTHWHILE = 2e-4  # A smaller relative gain does not restart the patience.
 
 
-def row_losses(labels: Labels, output: Output) -> NDArray[np.float64]:
-    """Return each row's log loss or squared error."""
-    if output.ndim == 1:
-        return np.asarray(np.square(output - labels, dtype=np.float64))
-    return np.asarray(-np.log(output[np.arange(len(labels)), labels] + LEAST_PROBABILITY, dtype=np.float64))
-
-
 class FoldResult(NamedTuple):
     outcome: Outcome
     size: int = 0
     output: Output | None = (
-        None  # For the fold's validation rows and then the test rows, as the learner sees them.
+        None  # For the fold's validation rows and then the unseen rows, as the learner sees them.
     )
     model: Trained | None = None  # If it was asked for.
 
@@ -44,7 +34,7 @@ def fit_fold(
 ) -> FoldResult:
     """Train for at most about `seconds`. The model comes along if its loss `beats` that."""
     began, folds = time.perf_counter(), objective.folds
-    labels = folds.labels[folds.splits.folds[fold].valid]
+    rows = folds.splits.folds[fold].valid
     try:
         growth = objective.begin(params, objective.fold(fold))
         has_curve = bool(growth.fidelity and growth.fidelity.rate and growth.fidelity.name in params)
@@ -53,7 +43,7 @@ def fit_fold(
         steps = growth.steps(seconds - (time.perf_counter() - began), _STEP if has_curve else math.inf)
         for size in steps if has_curve else [*steps][-1:]:
             latest = growth.output()
-            if (loss := float(row_losses(labels, latest[: len(labels)]).mean())) < least:
+            if (loss := float(folds.row_losses(rows, latest).mean())) < least:
                 least, kept, output = loss, size, latest
             if loss < mark[0] * (1 - _WORTHWHILE):
                 mark = loss, size
@@ -61,8 +51,8 @@ def fit_fold(
                 break
         if not math.isfinite(least):
             raise FloatingPointError("the loss is not a finite number")
-        spent, metric = time.perf_counter() - began, cast(Metric, objective.scorer)
-        score = metric.of(folds.scale.undo(labels), folds.scale.undo(output[: len(labels)]))
+        spent, metric = time.perf_counter() - began, cast(Scoring, objective.scorer)
+        score = metric.on(rows, folds.scale.undo(output[: len(rows)]))
         is_light = not (growth.fidelity and growth.fidelity.averages)
         model = growth.trained() if is_light and least < beats else None
     except Exception as error:

@@ -1,6 +1,7 @@
 """The two roles in a search. A sampler only proposes, and a pruner only stops or promotes.
 
-Both decide by numbers and scores, never by the clock, so a search is the same on any number of workers.
+Unless the run has a time limit, both decide by numbers and scores alone, so a search is the same on any number of
+workers.
 """
 
 from __future__ import annotations
@@ -46,6 +47,7 @@ class Result:
     intermediate_values: IntermediateValues = field(default_factory=dict)
     stopped: bool = False
     extrapolated: Scores = NO_SCORES
+    model: Any = None  # A leader's, from one fold, if the pruner was asked to keep such.
 
 
 Race = Callable[[Any], Result]  # A worker's task. It is given the objective.

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -34,10 +35,14 @@ class Search:
         sampler: Sampler,
         pruner: Pruner | None = None,
         budget: int | None = None,
+        keep: Callable[[Trial, Any], None] | None = None,
     ) -> None:
-        """Several searches may share a loop, each under its own name for the `strategy`."""
+        """Several searches may share a loop, each under its own name for the `strategy`.
+
+        `keep` gets each model that a race hands in, with its trial.
+        """
         self._loop, self._strategy, self._sampler, self._pruner = loop, strategy, sampler, pruner
-        self._budget = budget
+        self._budget, self._keep = budget, keep
         self._started = 0
         self._seen_from: list[int] = []  # For each trial of an adaptive sampler.
         self._running: dict[int, Proposal] = {}
@@ -153,7 +158,9 @@ class Search:
         self._loop.fits += len(result.outcomes) + (SUBSAMPLE in values and len(values) > 1)
         state = "stopped" if result.stopped else trial.state
         trial = replace(trial, state=state, intermediate_values=values, extrapolated=result.extrapolated)
-        self._loop.record([self._at_size(trial, result.size)])
+        self._loop.record([trial := self._at_size(trial, result.size)])
+        if result.model and self._keep:
+            self._keep(trial, result.model)
 
     def _promote(self, number: int | None, seen: Sequence[Trial]) -> None:
         for trial, race in self._pruner.promote(number, seen) if self._pruner else ():

@@ -6,20 +6,21 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
-from ..data.preparation import Preparation
+from ..data.preparation import Preparation, Rows
 from ..data.splits import Fold, Splits
+from ..data.table import Table
 from ..data.target import Scale
 from ..learners.base import Fidelity, Training
 from ..learners.coding import CODING, Coding, coded
 from ..learners.fold_data import FoldData
 from ..learners.params import Params
 from ..learners.predictions import Output
-from .metrics import Labels
+from .metrics import Labels, Weights, row_losses
 from .on_folds import LearnerFit, LearnerOnFolds
 
 ALL_ROWS = -1  # In place of a fold's number: the rows that the saved model learns from.
@@ -28,35 +29,50 @@ _LEAST_STEP, _TIMED_RATIO = 3, 1.5  # Of trees between looks at the clock.
 
 @dataclass(frozen=True)
 class TableFolds:
-    features: pd.DataFrame
-    ranked: list[str]
+    table: Table
     labels: Labels  # As the learners see them,
     scale: Scale  # which is on this scale.
-    classes: int
+    weights: Weights
     splits: Splits
     standardise: bool
-    predicts_test: bool = False  # Whether the test rows, without their labels, follow each fold's own.
+    predicts_test: bool = False  # Whether the unseen rows, without their labels, follow each fold's own.
 
     def __len__(self) -> int:
         return len(self.splits.folds)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return max(len(fold.train) for fold in self.splits.folds), self.features.shape[1]
+        return max(len(fold.train) for fold in self.splits.folds), self.table.width
+
+    @property
+    def classes(self) -> int:
+        return len(self.table.target.classes)
+
+    def row_losses(self, rows: Rows, output: Output) -> NDArray[np.float64]:
+        """Return the weighted losses of the rows with which `output` begins."""
+        losses = row_losses(self.labels[rows], output[: len(rows)])
+        return losses if self.weights is None else losses * self.weights[rows]
 
     def load(self, number: int) -> FoldData:
         if number == ALL_ROWS:
-            return self.prepare(Fold(self.splits.everything, self.splits.everything[:1]))
+            return self.prepare(self.splits.final(self.splits.everything))
         fold = self.splits.folds[number]
         data = self.prepare(
-            Fold(fold.train, np.append(fold.valid, self.splits.test)) if self.predicts_test else fold
+            Fold(fold.train, np.append(fold.valid, self.splits.unseen)) if self.predicts_test else fold
         )
         data.valid_y[len(fold.valid) :] = 0
         return data
 
     def prepare(self, fold: Fold) -> FoldData:
-        preparation = Preparation.fit(self.features, fold.train, ranked=self.ranked, scale=self.standardise)
-        train_x, valid_x = (preparation.transform(self.features, rows) for rows in fold)
+        table = self.table
+        if table.sparse is None:
+            preparation = Preparation.fit(
+                table.features, fold.train, ranked=table.ranked, scale=self.standardise
+            )
+            train_x, valid_x = (preparation.transform(table.features, rows) for rows in fold)
+        else:
+            preparation = Preparation([], sparse_columns=table.width)
+            train_x, valid_x = (table.sparse[rows] for rows in fold)
         counts = {n: len(preparation.categories.get(name, ())) for n, name in enumerate(preparation.columns)}
         return FoldData(
             train_x,
@@ -64,6 +80,7 @@ class TableFolds:
             valid_x,
             self.labels[fold.valid],
             np.arange(self.classes) if self.classes else None,
+            {} if self.weights is None else {"sample_weight": self.weights[fold.train]},
             preparation=preparation,
             categories={}
             if self.standardise
@@ -78,20 +95,37 @@ class Trained(NamedTuple):
     preparation: Preparation
     coding: Coding
     exported: bytes
+    importances: NDArray[Any]  # Of the coded features.
 
 
 def without_coding(params: Params) -> Params:
     return {name: value for name, value in params.items() if name != CODING}
 
 
+class _TableFit(LearnerFit):
+    def __init__(
+        self, objective: TableObjective, params: Params, fold: int, data: FoldData, coding: Coding
+    ) -> None:
+        super().__init__(objective, params, fold, data)
+        self._coding = coding
+
+    def export(self) -> Trained | None:
+        return _trained(self.training, self.data, self._coding) if self.training else None
+
+
+def _trained(training: Training, data: FoldData, coding: Coding) -> Trained:
+    assert data.preparation is not None
+    names = coding.feature_names(data.preparation.columns)
+    return Trained(data.preparation, coding, training.export(names), training.importances())
+
+
 class TableObjective(LearnerOnFolds[TableFolds]):
     """Any candidate may name a coding beside its learner's own settings."""
 
     def start(self, params: Params, fold: int, subsample: bool = False) -> LearnerFit:
-        data = coded(self.fold(fold), params.get(CODING, "codes"))[1]
-        return LearnerFit(
-            self, without_coding(params), fold, data.reuse("sample", data.sample) if subsample else data
-        )
+        coding, data = coded(self.fold(fold), params.get(CODING, "codes"))
+        data = data.reuse("sample", data.sample) if subsample else data
+        return _TableFit(self, without_coding(params), fold, data, coding)
 
     def begin(self, params: Params, data: FoldData) -> Growth:
         learner, own = self.learner.choose(without_coding(params))
@@ -131,5 +165,4 @@ class Growth(NamedTuple):
         return np.asarray(self.training.model().output(self.data.valid_x))
 
     def trained(self) -> Trained:
-        assert self.data.preparation is not None
-        return Trained(self.data.preparation, self.coding, self.training.export())
+        return _trained(self.training, self.data, self.coding)

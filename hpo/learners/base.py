@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from importlib import import_module
 from typing import Any, ClassVar, NamedTuple, Self
 
+from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from cagen_py.support.errors import InputError, suggestion
@@ -57,8 +58,12 @@ class Training:
         """Return the model so far, as something that scikit-learn's scorers take."""
         return self.estimator
 
-    def export(self) -> bytes:
-        """Return the model in a format that runs no code on loading."""
+    def importances(self) -> NDArray[Any]:
+        """Return how much each input column lowered the loss in training, in any unit, at next to no cost."""
+        raise NotImplementedError
+
+    def export(self, names: Sequence[str] = ()) -> bytes:
+        """Return the model in a format that runs no code on loading, with any `names` of its features."""
         raise NotImplementedError
 
 
@@ -182,7 +187,7 @@ class Builtin(Learner):
 
     @classmethod
     def load(cls, saved: bytes, classes: int) -> Predictor:
-        """Return the predictor of an exported model."""
+        """Return the predictor of an exported model. Threads can share it, and it can be pickled."""
         raise NotImplementedError
 
     @classmethod

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from functools import cache
+import re
+from collections.abc import Collection, Sequence
+from functools import cache, partial
 from typing import Any, ClassVar, Self
 
 import lightgbm
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -15,6 +17,7 @@ from cagen_py.support.errors import InputError
 
 from ..executors.base import checkpoint, core_budget
 from .base import Builtin, Plan, Priors, Training, ranges
+from .booster_names import lightgbm_names
 from .boosting import BOOSTING, BOOSTING_SPACE, TREES, boosting_priors, effective_limits, scaled_to_rows
 from .fold_data import FoldData
 from .params import Params, is_count
@@ -127,8 +130,19 @@ class _Training(Training):
         model.booster = self.booster
         return model
 
-    def export(self) -> bytes:
-        return self.booster.model_to_string().encode()
+    def importances(self) -> NDArray[Any]:
+        return self.booster.feature_importance("gain")
+
+    def export(self, names: Sequence[str] = ()) -> bytes:
+        # Names belong to the binned data, which other fits share, so they go into the text.
+        text, spelled = self.booster.model_to_string(), lightgbm_names(names)
+        return (
+            re.sub(r"Column_(\d+)", lambda found: spelled[int(found[1])], text) if names else text
+        ).encode()
+
+
+def _predict(booster: lightgbm.Booster, classifies: bool, x: Any) -> Output:
+    return both_classes(np.asarray(booster.predict(x)), classifies)
 
 
 class LightGBM(Builtin):
@@ -240,5 +254,4 @@ class LightGBM(Builtin):
 
     @classmethod
     def load(cls, saved: bytes, classes: int) -> Predictor:
-        booster = lightgbm.Booster(model_str=saved.decode())
-        return lambda x: both_classes(np.asarray(booster.predict(x)), classes > 0)
+        return partial(_predict, lightgbm.Booster(model_str=saved.decode()), classes > 0)

@@ -9,25 +9,23 @@ from __future__ import annotations
 import io
 import math
 import warnings
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, clone
 
-from ..data.preparation import Matrix, as_float32
 from ..executors.base import checkpoint
 from .base import Builtin, Training
 from .derived import probe
 from .fold_data import FoldData
+from .linear_output import Arrays, calibration_terms, distances, likeness, linear_predictor, scaled_columns
 from .params import Params
 from .predictions import Output, Predictions, Predictor
-
-Arrays = dict[str, Any]  # A whole model.
 
 _MOST_INDICATORS = 48  # For the commonest categories of a column.
 _MOST_CELLS = 40_000_000  # A plain model on a larger table learns from a sample of the rows.
@@ -35,10 +33,10 @@ _STEP_CELLS, _STEPS = 2e9, (25, 200)  # Its steps are fewer on a large one.
 _MOST_LANDMARKS, _LANDMARKS_POWER = 3000, 2.3  # A kernel's cost grows by this power of them.
 _BLOCK_ROWS = 4096
 _SAMPLED_ROWS = 5000  # For medians and spreads, and to choose a kernel's penalty.
+_SLOPE_ROWS, _KERNEL_SLOPE_ROWS = 500, 100  # On which importances are taken.
 _PENALTIES = (1e-3, 1e-2, 0.1, 1.0, 10.0)
 _JITTER = 1e-8  # Landmarks that are alike would make the system singular.
 _LEAST_SPREAD = 0.25  # So that a rare flag is not blown up into an outlier.
-_LEAST_SHARE = 0.01  # A least-squares estimate of a probability may be zero or less.
 
 
 def _fit_columns(data: FoldData, weighted: bool) -> Arrays:
@@ -61,7 +59,7 @@ def _fit_columns(data: FoldData, weighted: bool) -> Arrays:
         ]
     model = {"numbers": np.array(numbers, int), "centre": centre[numbers], "spread": spread[numbers]}
     model |= {"marks": np.array(marks, int).reshape(-1, 2), "scale": np.float32(1), "mean": np.float32(0)}
-    plain = _columns(model, x)
+    plain = scaled_columns(model, x)
     scale = np.append(
         1 / np.maximum(plain[:, : len(numbers)].std(axis=0), _LEAST_SPREAD), np.ones(len(marks))
     )
@@ -71,41 +69,8 @@ def _fit_columns(data: FoldData, weighted: bool) -> Arrays:
     return model | {"scale": scale.astype(np.float32), "mean": plain.mean(axis=0)}
 
 
-def _columns(model: Arrays, x: Matrix) -> Matrix:
-    """Return numbers with their tails drawn in, and indicators of categories and gaps."""
-    with np.errstate(over="ignore"):
-        numbers = as_float32((x[:, model["numbers"]] - model["centre"]) / model["spread"])
-    marked = np.nan_to_num(x[:, model["marks"][:, 0]], nan=-1) == model["marks"][:, 1]
-    return np.asarray(
-        (np.hstack((np.arcsinh(np.nan_to_num(numbers)), marked)) - model["mean"]) * model["scale"]
-    )
-
-
-def _distances(rows: Matrix, landmarks: Matrix) -> Matrix:
-    squares = np.square(rows).sum(axis=1)[:, None] - 2 * rows @ landmarks.T + np.square(landmarks).sum(axis=1)
-    return np.asarray(np.sqrt(np.maximum(squares, 0, out=squares), out=squares))
-
-
-def _likeness(model: Arrays, rows: Matrix) -> NDArray[np.float64]:
-    """Return the Matern 3/2 kernel between these rows and the landmarks."""
-    distances = _distances(rows, model["landmarks"]) / model["length"]
-    return np.asarray((1 + distances) * np.exp(-distances), np.float64)
-
-
-def _terms(shares: Output, prior: Output) -> Output:
-    """Return what a kernel's least-squares estimates of the classes' shares are calibrated from."""
-    return np.stack(
-        np.broadcast_arrays(shares, np.log(np.maximum(shares, _LEAST_SHARE)), np.log(prior)), axis=-1
-    )
-
-
-def _output(model: Arrays, x: Matrix) -> Output:
-    blocks = (_columns(model, x[start : start + _BLOCK_ROWS]) for start in range(0, len(x), _BLOCK_ROWS))
-    features = (_likeness(model, block) if "landmarks" in model else block for block in blocks)
-    scores = np.concatenate([block @ model["weights"] for block in features]) + model["intercept"]
-    if "calibration" in model:
-        scores = _terms(scores, model["intercept"]) @ model["calibration"]
-    return np.asarray(scores[:, 0] if scores.shape[1] == 1 else softmax(scores, axis=1))
+def _row_weights(data: FoldData) -> Output:
+    return np.asarray(data.fit_params.get("sample_weight", np.ones(len(data.train_y))))
 
 
 def _fit_plain(model: Arrays, data: FoldData, penalty: float) -> Arrays:
@@ -113,12 +78,14 @@ def _fit_plain(model: Arrays, data: FoldData, penalty: float) -> Arrays:
     from sklearn.linear_model import LogisticRegression, Ridge
 
     rows = slice(None, None, len(data.train_y) * len(model["mean"]) // _MOST_CELLS + 1)
-    x, y = _columns(model, data.train_x[rows]), data.train_y[rows]
+    x, y = scaled_columns(model, data.train_x[rows]), data.train_y[rows]
+    counts = _row_weights(data)[rows]
     if data.classes is None:
-        ridge = Ridge(penalty).fit(x.astype(np.float64), y)
+        ridge = Ridge(penalty).fit(x.astype(np.float64), y, counts)
         return {"weights": ridge.coef_[:, None], "intercept": np.array([ridge.intercept_])}
     warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.linear_model._logistic")
-    fitted = LogisticRegression(C=1 / penalty, max_iter=int(np.clip(_STEP_CELLS / x.size, *_STEPS))).fit(x, y)
+    fitted = LogisticRegression(C=1 / penalty, max_iter=int(np.clip(_STEP_CELLS / x.size, *_STEPS)))
+    fitted.fit(x, y, counts)
     # A class that the rows lack stays unlikely. Of two, scikit-learn scores only the second.
     weights, intercept = (
         np.zeros((x.shape[1], len(data.classes))),
@@ -133,45 +100,49 @@ def _fit_plain(model: Arrays, data: FoldData, penalty: float) -> Arrays:
 def _fit_kernel(model: Arrays, data: FoldData, count: int, length: float, seed: int) -> Arrays:
     assert data.inner is not None
     x, labels, rng = data.train_x, data.train_y, np.random.default_rng(seed)
-    landmarks = _columns(model, x[rng.permutation(len(x))[:count]])
-    typical = np.median(_distances(landmarks[:200], landmarks[:200])) or 1
+    landmarks = scaled_columns(model, x[rng.permutation(len(x))[:count]])
+    typical = np.median(distances(landmarks[:200], landmarks[:200])) or 1
     model = model | {"landmarks": landmarks, "length": np.float32(length * typical)}
     targets = labels[:, None] * 1.0 if data.classes is None else (labels[:, None] == data.classes) * 1.0
-    mean = targets.mean(axis=0) + (0 if data.classes is None else 1e-6)
+    counts = _row_weights(data)[:, None]
+    mean = np.average(targets, 0, counts[:, 0]) + (0 if data.classes is None else 1e-6)
     is_held = data.inner.part == data.inner.part.max()  # The penalty and the calibration are chosen on these.
     grams, moments = np.zeros((2, len(landmarks), len(landmarks))), np.zeros((2, len(landmarks), len(mean)))
     for side, rows in enumerate((np.flatnonzero(~is_held), held := np.flatnonzero(is_held))):
         for block in (rows[start : start + _BLOCK_ROWS] for start in range(0, len(rows), _BLOCK_ROWS)):
             checkpoint()
-            features = _likeness(model, _columns(model, x[block]))
+            features = likeness(model, scaled_columns(model, x[block]))
+            features *= (roots := np.sqrt(counts[block]))
             grams[side] += features.T @ features
-            moments[side] += features.T @ (targets[block] - mean)
-    among = _likeness(model, landmarks) + 1e-4 * np.eye(len(landmarks))  # Beyond float32's rounding.
+            moments[side] += features.T @ (roots * (targets[block] - mean))
+    among = likeness(model, landmarks) + 1e-4 * np.eye(len(landmarks))  # Beyond float32's rounding.
 
     def solve(gram: Output, moment: Output, penalty: float) -> Output:
         system = gram + penalty * among + _JITTER * len(x) * np.eye(len(among))
         return np.asarray(cho_solve(cho_factor(system, overwrite_a=True, check_finite=False), moment))
 
     held = held[:: len(held) // _SAMPLED_ROWS + 1]
-    features = _likeness(model, _columns(model, x[held]))
+    features = likeness(model, scaled_columns(model, x[held]))
     tried = {penalty: features @ solve(grams[0], moments[0], penalty) + mean for penalty in _PENALTIES}
-    best = min(tried, key=lambda penalty: np.square(tried[penalty] - targets[held]).sum())
+    best = min(tried, key=lambda penalty: (counts[held] * np.square(tried[penalty] - targets[held])).sum())
     model |= {"weights": solve(grams.sum(axis=0), moments.sum(axis=0), best), "intercept": mean}
     return (
         model
         if data.classes is None
-        else model | {"calibration": _calibration(_terms(tried[best], mean), targets[held])}
+        else model
+        | {"calibration": _calibration(calibration_terms(tried[best], mean), counts[held] * targets[held])}
     )
 
 
 def _calibration(terms: Output, truth: Output) -> Output:
+    """`truth` has each row's weight in the place of its class."""
     start = np.array([0.0, 1.0, 0.0])  # The shares as they are.
 
     def loss(factors: Output) -> tuple[float, Output]:
         logs, away = log_softmax(terms @ factors, axis=1), factors - start
         # The pull to the start keeps rows without an error from making the model certain.
         return 0.01 * away @ away - (truth * logs).sum(), 0.02 * away + np.tensordot(
-            np.exp(logs) - truth, terms, 2
+            np.exp(logs) * truth.sum(axis=1, keepdims=True) - truth, terms, 2
         )
 
     return np.asarray(minimize(loss, start, jac=True, method="L-BFGS-B").x)
@@ -205,9 +176,25 @@ class _Training(Training):
             self.arrays = model | _fit_plain(model, data, given.penalty)
 
     def model(self) -> Predictions:
-        return Predictions(partial(_output, self.arrays), self.data.classes)
+        return Predictions(linear_predictor(self.arrays), self.data.classes)
 
-    def export(self) -> bytes:
+    def importances(self) -> NDArray[Any]:
+        """Return how much each column varies the output: its variance times its mean squared slope."""
+        model, x = self.arrays, self.data.train_x
+        rows, weights = scaled_columns(model, x[:: len(x) // _SLOPE_ROWS + 1]), model["weights"]
+        if weights.shape[1] > 1:  # What is added to every class changes nothing.
+            weights = weights - weights.mean(axis=1, keepdims=True)
+        if (
+            "landmarks" in model
+        ):  # Along one mix of the classes for each row, whose square is right on average.
+            at = rows[:: len(rows) // _KERNEL_SLOPE_ROWS + 1]
+            signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(at), weights.shape[1]))
+            pulls = np.exp(-distances(at, model["landmarks"]) / model["length"]) * (signs @ weights.T)
+            weights = (pulls @ model["landmarks"] - pulls.sum(axis=1, keepdims=True) * at).T
+        owners = np.append(model["numbers"], model["marks"][:, 0])
+        return np.bincount(owners, rows.var(axis=0) * np.square(weights).sum(axis=1), x.shape[1])
+
+    def export(self, names: Sequence[str] = ()) -> bytes:
         np.savez(file := io.BytesIO(), **self.arrays)
         return file.getvalue()
 
@@ -230,4 +217,4 @@ class Linear(Builtin):
 
     @classmethod
     def load(cls, saved: bytes, classes: int) -> Predictor:
-        return partial(_output, dict(np.load(io.BytesIO(saved), allow_pickle=False)))
+        return linear_predictor(dict(np.load(io.BytesIO(saved), allow_pickle=False)))

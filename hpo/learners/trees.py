@@ -23,12 +23,12 @@ from .base import Builtin, Fidelity, Plan, Priors, Training, ranges
 from .fold_data import FoldData
 from .params import Params, is_count
 from .predictions import Output, Predictions, Predictor
+from .tree_output import add_votes, average, load_trees
 
 _TREES = "n_estimators"
 _TREES_PER_STEP = 100  # Between chances to stop.
 _FEW_FEATURES = 20  # Below this, a split that lacks one of them is hurt by it.
 _MANY_CLASSES, _MOST_BYTES = 100, 2e9
-_TREE_TYPE = "sklearn.tree._tree.Tree"  # As saved files name it.
 _WIDE_TREE: Params = {
     "max_depth": {"log_range": [3, 64]},
     "min_samples_leaf": {"log_range": [1, 32]},
@@ -40,23 +40,6 @@ def _as_matrix(x: Any, order: str | None = None) -> Any:
     """Convert once what scikit-learn would convert for every fit. Splitting is faster along columns."""
     layout = "csc" if order else "csr"
     return check_array(x, dtype=np.float32, order=order, accept_sparse=layout, ensure_all_finite="allow-nan")
-
-
-def _add_votes(total: Output, trees: Sequence[Any], x: Any, seen: NDArray[np.intp] | None) -> None:
-    """Add the trees' predictions in order, as a forest does. `seen` lists the classes they were taught."""
-    for tree in trees:
-        if seen is None:
-            total += tree.predict(x, check_input=False)
-        elif len(seen) == total.shape[1]:
-            total += tree.predict_proba(x, check_input=False)
-        else:
-            total[:, seen] += tree.predict_proba(x, check_input=False)
-
-
-def _average(trees: Sequence[Any], x: Any, seen: NDArray[np.intp] | None, classes: int) -> Output:
-    total = np.zeros(x.shape[0] if seen is None else (x.shape[0], classes))
-    _add_votes(total, trees, x, seen)
-    return total / len(trees)
 
 
 class _TreeTraining(Training):
@@ -81,17 +64,22 @@ class _TreeTraining(Training):
     def _output(self, x: Any) -> Output:
         seen = self.data.encoded(self.estimator.classes_) if self.classes else None
         if x is not self.data.valid_x:
-            return _average(self.trees, _as_matrix(x), seen, self.classes)
-        _add_votes(self.total, self.trees[self.voted :], self.valid_x, seen)
+            return average(self.trees, seen, self.classes, _as_matrix(x))
+        add_votes(self.total, self.trees[self.voted :], self.valid_x, seen)
         self.voted = len(self.trees)
         return self.total / self.voted
 
     def model(self) -> Predictions:
         return Predictions(self._output, self.data.classes)
 
-    def export(self) -> bytes:
+    def importances(self) -> NDArray[Any]:
+        return np.asarray(sum(tree.tree_.compute_feature_importances(normalize=False) for tree in self.trees))
+
+    def export(self, names: Sequence[str] = ()) -> bytes:
         import skops.io
 
+        if names:
+            self.estimator.feature_names_in_ = np.array(names, dtype=object)
         return bytes(skops.io.dumps(self.estimator))
 
 
@@ -108,10 +96,10 @@ class _ForestTraining(_TreeTraining):
             self.estimator.n_estimators = min(size - len(self.trees), _TREES_PER_STEP)
             self.trees += self._fit().estimators_
 
-    def export(self) -> bytes:
+    def export(self, names: Sequence[str] = ()) -> bytes:
         self.estimator.set_params(n_estimators=len(self.trees), random_state=self.seed, n_jobs=None)
         self.estimator.estimators_ = self.trees
-        return super().export()
+        return super().export(names)
 
 
 class Tree(Builtin):
@@ -179,28 +167,7 @@ class Tree(Builtin):
 
     @classmethod
     def load(cls, saved: bytes, classes: int) -> Predictor:
-        import skops.io
-
-        model = skops.io.loads(saved, trusted=[_TREE_TYPE])
-        trees = getattr(model, "estimators_", [model])
-        for tree in trees:
-            _check_nodes(tree.tree_, model.n_features_in_)
-
-        def predict(x: Any) -> Output:
-            if x.shape[1] != model.n_features_in_:
-                raise InputError("the saved model does not match the columns that its manifest lists")
-            return _average(trees, _as_matrix(x), model.classes_ if classes else None, classes)
-
-        return predict
-
-
-def _check_nodes(tree: Any, features: int) -> None:
-    """scikit-learn follows a tree's indices unchecked, so a damaged file could read outside memory."""
-    inner = np.flatnonzero(tree.children_left != -1)
-    children = np.stack((tree.children_left[inner], tree.children_right[inner]))
-    used = tree.feature[inner]
-    if not ((children > inner) & (children < tree.node_count) & (used >= 0) & (used < features)).all():
-        raise ValueError("a tree points outside itself")
+        return load_trees(saved, classes)
 
 
 class Forest(Tree):

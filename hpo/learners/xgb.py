@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import xgboost
+from numpy.typing import NDArray
 
 from ..executors.base import checkpoint
 from .base import Builtin, Plan, Priors, Training, ranges
+from .booster_names import xgboost_names
 from .boosting import BOOSTING, BOOSTING_SPACE, TREES, boosting_priors, effective_limits, scaled_to_rows
 from .fold_data import FoldData
 from .params import Params, is_count
@@ -93,8 +97,20 @@ class _Training(Training):
     def model(self) -> Predictions:
         return Predictions(self._output, self.data.classes)
 
-    def export(self) -> bytes:
-        return bytes(self.booster.save_raw("ubj"))
+    def importances(self) -> NDArray[Any]:
+        gains = self.booster.get_score(importance_type="total_gain")
+        names = self.booster.feature_names or (f"f{n}" for n in range(self.booster.num_features()))
+        return np.array([gains.get(name, 0.0) for name in names])
+
+    def export(self, names: Sequence[str] = ()) -> bytes:
+        self.booster.feature_names = xgboost_names(names) or None
+        exported = bytes(self.booster.save_raw("ubj"))
+        self.booster.feature_names = None  # With them, it would refuse to grow on its nameless matrix.
+        return exported
+
+
+def _predict(booster: xgboost.Booster, classifies: bool, x: Any) -> Output:
+    return both_classes(booster.inplace_predict(x, validate_features=False), classifies)
 
 
 class XGBoost(Builtin):
@@ -178,5 +194,4 @@ class XGBoost(Builtin):
 
     @classmethod
     def load(cls, saved: bytes, classes: int) -> Predictor:
-        booster = xgboost.Booster(model_file=bytearray(saved))
-        return lambda x: both_classes(booster.inplace_predict(x), classes > 0)
+        return partial(_predict, xgboost.Booster(model_file=bytearray(saved)), classes > 0)

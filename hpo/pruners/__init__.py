@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from ..evaluation.objective import Objective
 from ..evaluation.roles import Pruner
 from .folds import FoldPruner
@@ -12,8 +14,13 @@ def _averages(objective: Objective) -> bool:
     return bool(objective.tunable.fidelity and objective.tunable.fidelity.averages)
 
 
-def pruner_for(objective: Objective, guide: Guide, is_timed: bool = False) -> Pruner:
-    return ForestPruner(objective, guide, is_timed) if _averages(objective) else FoldPruner()
+def pruner_for(
+    objective: Objective, guide: Guide, longest_fit: float = math.inf, exports: bool = False
+) -> Pruner:
+    """In a timed search, a fit has its longest time. If a pruner `exports`, leading trials hand in a model."""
+    if _averages(objective):
+        return ForestPruner(objective, guide, math.isfinite(longest_fit), exports)
+    return FoldPruner(longest_fit, exports)
 
 
 def typical_cost(objective: Objective) -> float:

@@ -6,6 +6,8 @@ first fold, then each further fold. The model stays in memory as it grows, so no
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -24,10 +26,16 @@ _FIRST_JUDGED = 15  # Trees. Before that, a curve says little of where it will e
 class FoldPruner(Pruner):
     typical_cost = 0.7
 
+    def __init__(self, longest_fit: float = math.inf, exports: bool = False) -> None:
+        self._longest_fit, self._exports = longest_fit, exports
+
     def race(self, proposal: Proposal, params: Params, seen: Sequence[Trial]) -> Race:
         # A trial with a brisk rate and few trees is not held to the slow ones' scores.
         rivals = [trial for trial in seen if proposal.origin == "slow" or trial.origin != "slow"]
-        return partial(_race, params, proposal.sizes, proposal.checkpoints, thresholds(rivals))
+        scores = [trial.score or 0 for trial in seen if trial.state == "complete"]
+        beats = max(scores, default=-math.inf) if self._exports else math.inf
+        needed = thresholds(rivals)
+        return partial(_race, params, proposal.sizes, proposal.checkpoints, needed, self._longest_fit, beats)
 
 
 def _race(
@@ -35,8 +43,11 @@ def _race(
     sizes: Sequence[int],
     checkpoints: Sequence[int],
     needed: IntermediateValues,
+    longest_fit: float,
+    beats: float,
     objective: Objective,
 ) -> Result:
+    """A curve ends after `longest_fit` seconds. The model comes along if its score `beats` that."""
     values: IntermediateValues = {}
     smallest, largest = sizes[0], sizes[-1]
     if not largest and objective.can_subsample:
@@ -46,10 +57,12 @@ def _race(
             if is_behind(values[SUBSAMPLE], needed.get(SUBSAMPLE)):
                 return Result(smallest, curve.outcomes, values, stopped=True)
 
-    curve = Curve(objective.start(params, 0))
+    deadline, curve = time.monotonic() + longest_fit, Curve(objective.start(params, 0))
     for size in checkpoints:
         if not curve.extend(size):
             return Result(smallest, curve.outcomes[-1:], values)
+        if size >= smallest and time.monotonic() > deadline:
+            break
         if _FIRST_JUDGED <= size < largest:
             if size >= smallest and curve.has_peaked():
                 break
@@ -68,7 +81,10 @@ def _race(
         values[str(fold)] = Scores(*mean[best].tolist())
         is_last = fold + 1 == objective.fold_count
         if is_last or is_behind(mean[best], needed.get(str(fold))):
-            return Result(sizes[best], [charged(row, best) for row in outcomes], values, stopped=not is_last)
+            model = curve.fit.export() if is_last and mean[best][0] > beats else None
+            return Result(
+                sizes[best], [charged(row, best) for row in outcomes], values, not is_last, model=model
+            )
         curve = Curve(objective.start(params, fold + 1))
         if not all(map(curve.extend, sizes)):
             return Result(sizes[0], [*(row[0] for row in outcomes), curve.outcomes[-1]], values)

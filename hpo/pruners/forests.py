@@ -34,13 +34,15 @@ class Guide(Protocol):
 class ForestPruner(Pruner):
     typical_cost = 0.1
 
-    def __init__(self, objective: Objective, guide: Guide, is_timed: bool) -> None:
+    def __init__(self, objective: Objective, guide: Guide, is_timed: bool, exports: bool = False) -> None:
         self._objective, self._guide, self._is_timed = objective, guide, is_timed
         self._chosen: set[int] = set()
         self._has_defaults = self._has_closed = False
+        self._exports = exports
 
     def race(self, proposal: Proposal, params: Params, seen: Sequence[Trial]) -> Race:
-        return partial(try_small_forest, params, proposal.sizes, thresholds(seen))
+        exports, self._exports = self._exports, False  # Only the first, as a forest is slow to save.
+        return partial(try_small_forest, params, proposal.sizes, thresholds(seen), exports)
 
     def promote(self, number: int | None, seen: Sequence[Trial]) -> Iterator[tuple[Trial, Race]]:
         for trial in self._choose(number, seen):

@@ -85,7 +85,11 @@ def _first_sizes(largest: int) -> list[int]:
 
 
 def try_small_forest(
-    params: Params, sizes: Sequence[int], needed: IntermediateValues, objective: LearnerOnFolds[Any]
+    params: Params,
+    sizes: Sequence[int],
+    needed: IntermediateValues,
+    exports: bool,
+    objective: LearnerOnFolds[Any],
 ) -> Result:
     values: IntermediateValues = {}
     outcomes, outlooks = [], []
@@ -99,7 +103,8 @@ def try_small_forest(
         values[str(fold)] = Scores(*np.mean(outlooks, axis=0).tolist())
         if is_behind(values[str(fold)], needed.get(str(fold))):
             break
-    return Result(sizes[0], outcomes, values, stopped=not outcomes[-1].error)
+    model = forest.fit.export() if exports else None
+    return Result(sizes[0], outcomes, values, stopped=not outcomes[-1].error, model=model)
 
 
 def grow_forest(params: Params, sizes: Sequence[int], objective: LearnerOnFolds[Any]) -> Result:

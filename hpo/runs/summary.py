@@ -42,7 +42,10 @@ class Summary(TypedDict, total=False):
     untuned_test_score: float | None
     gain_interval: list[float] | None
     confusion_matrix: list[list[int]]
-    binary: dict[str, Any]  # Precision, recall, F1, ROC AUC and detection rates.
+    binary: dict[str, Any]  # Precision, recall, F1 and ROC AUC.
+    test_outputs: dict[str, Any]  # The tested model's curves, rates at some thresholds, and calibration.
+    importances: dict[str, float]  # The saved model's, as shares by column, the largest first.
+    giveaways: list[dict[str, Any]]  # Columns that alone nearly give the label away, with their scores.
     # Of a search.
     strategy: str
     search_seconds: float
@@ -61,6 +64,7 @@ class Summary(TypedDict, total=False):
     best_value: float  # As the function returned it.
     # Of a tune.
     final_rows: int  # That the saved model learned from, after the test.
+    threshold: dict[str, Any]  # With `fpr`: the saved model's, and the tested model's rates at its own.
     coding: str  # Of the winner's categories.
     leaderboard: list[dict[str, Any]]  # A blend's best trials,
     blend: list[dict[str, Any]]  # and its members.

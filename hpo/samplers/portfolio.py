@@ -58,17 +58,26 @@ def portfolio_rows(seed: int) -> list[list[int]]:
 class Portfolio:
     """Turns rows of levels into settings that suit a table's size."""
 
-    def __init__(self, shape: tuple[int, int], classes: int, categories: Sequence[int], rate: float) -> None:
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        classes: int,
+        categories: Sequence[int],
+        rate: float,
+        is_sparse: bool = False,
+    ) -> None:
         """`categories` has the size of each, and `rate` is the learning rate that the time allows."""
         (self._rows, self._columns), self._classes, self._rate = shape, classes, rate
-        self._plain = changes_nothing(categories)
+        self._plain = set(CODINGS) if is_sparse else changes_nothing(categories)
+        self._is_sparse = is_sparse
 
     def candidates(self, seed: int, with_untuned: bool) -> list[Candidate]:
         found = {"": Candidate({LEARNER: "lgbm"})} if with_untuned else {}
         for row in portfolio_rows(seed):
             levels = dict(zip(_FACTORS, row, strict=True))
             params = self._settings(*(_FACTORS[name][level] for name, level in levels.items()))
-            found.setdefault(identity(params), Candidate(params, levels))
+            if not (self._is_sparse and params[LEARNER] == "linear"):  # It centres the columns.
+                found.setdefault(identity(params), Candidate(params, levels))
         return list(found.values())
 
     def _settings(self, learner: str, coding: str, capacity: str, features: str, penalty: str) -> Params:

@@ -98,7 +98,7 @@ class Distribution(Domain):
 
     def at(self, place: float) -> Any:
         value = self.frozen.ppf(min(max(place, 1e-6), 1 - 1e-6))
-        return int(value) if hasattr(self.frozen, "pmf") else float(value)
+        return int(value) if hasattr(self.frozen, "pmf") and value % 1 == 0 else float(value)
 
     def __contains__(self, value: Any) -> bool:
         return (

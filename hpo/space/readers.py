@@ -14,13 +14,15 @@ import cagen_py
 from cagen_py.support.errors import InputError
 from cagen_py.support.files import utf8_only
 
-from ..learners.params import identity, is_count
+from ..learners.params import identity, is_count, is_number
 from .domains import Choice, Distribution, parse_domain
 from .space import Constraint, Parameter, Space, listed
 
 SpaceSource = str | os.PathLike[str] | Mapping[str, Any]
 
 LEVELS = 4  # Into which a whole range or distribution is cut, unless it says otherwise.
+_ONLY_FOR_SUITES = "a space can have neither hidden parameters nor sub-models"
+_DRAWN_NUMBERS, _DRAWN_OBJECTS, _FEW_OBJECTS = 1000, 100, 8
 _NOT_SPACES = {".yaml": "YAML", ".yml": "YAML", ".csv": "CSV"}  # They would be taken for PICT models.
 
 
@@ -29,6 +31,8 @@ def load_space(source: SpaceSource, levels: int = LEVELS) -> Space:
     """Return the space in a file, in a spec such as a JSON file holds, or in just its "parameters"."""
     if isinstance(source, Mapping):
         return _from_spec(source if "parameters" in source else {"parameters": source}, levels)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a space is a file or a mapping from names to values, not {source!r:.60}")
     suffix = Path(source).suffix.lower()
     if suffix in _NOT_SPACES:
         example = '{"parameters": {"a": [1, 2]}}'
@@ -47,6 +51,8 @@ def _from_spec(spec: Mapping[str, Any], levels: int) -> Space:
         raise InputError('"parameters" must map at least one name to its values')
     if (strength := spec.get("strength")) is not None and not is_count(strength):
         raise InputError(f"strength must be a whole number of at least 1, not {strength!r:.60}")
+    if spec.get("hidden") or spec.get("submodels"):
+        raise InputError(_ONLY_FOR_SUITES)
     space = Space(
         [_parameter(name, given, levels) for name, given in _plain(spec["parameters"]).items()],
         spec.get("constraints", ()),
@@ -85,6 +91,8 @@ def _parameter(name: str, given: Any, count: int) -> Parameter:
 
 def _from_model(model: cagen_py.Model) -> Space:
     """Other tools' formats hold only text, and their rules can be asked only about whole rows."""
+    if model.hidden:
+        raise InputError(_ONLY_FOR_SUITES)
 
     def typed(value: object) -> Any:
         try:
@@ -136,8 +144,25 @@ def grid_spaces(param_grid: Any, constraints: Iterable[Constraint], levels: int)
 def _grid_parameter(name: str, given: Any, levels: int) -> Parameter:
     if hasattr(given, "ppf"):
         return Parameter.cut(name, Distribution(given), levels)
+    if hasattr(given, "rvs"):
+        return _sampled_parameter(name, given, levels)
     if isinstance(given, str) or not isinstance(given, Sequence | np.ndarray) or not len(given):
         raise InputError(
             f"parameter {name!r} needs a list of values or a SciPy distribution, not {given!r:.60}"
         )
     return Parameter.listed(name, given)
+
+
+def _sampled_parameter(name: str, distribution: Any, levels: int) -> Parameter:
+    """A distribution that can only be drawn from, as `RandomizedSearchCV` allows, is known by its draws."""
+    rng = np.random.RandomState(0)
+    draws = [distribution.rvs(random_state=rng) for _ in range(_DRAWN_OBJECTS)]
+    draws += [
+        distribution.rvs(random_state=rng) for _ in range(_DRAWN_NUMBERS - len(draws)) if is_number(draws[0])
+    ]
+    draws = [one.item() if isinstance(one, np.generic) else one for one in draws]
+    if len(distinct := {identity(one): one for one in draws}) <= _FEW_OBJECTS:
+        return Parameter.listed(name, distinct.values())
+    return Parameter.cut(
+        name, Choice(sorted(draws, key=None if all(map(is_number, draws)) else repr)), levels
+    )

@@ -156,7 +156,9 @@ class Space:
         """Return a covering array. A strength above the number of parameters means the full grid."""
         if not self.parameters or strength >= len(self.parameters):
             return self.grid()
-        return np.asarray(cagen_py.generate(self.model, strength, seed=seed, algorithm=algorithm).indices)
+        # Values are drawn row by row, so a stored run resumes only if the rows keep their order.
+        array = cagen_py.generate(self.model, strength, seed=seed, algorithm=algorithm, best_first=False)
+        return np.asarray(array.indices)
 
     def grid(self, repeats: bool = False) -> Rows:
         """Return every allowed row. With `repeats`, a value comes as often as its list has it."""

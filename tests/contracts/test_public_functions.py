@@ -20,6 +20,6 @@ def test_a_public_function_names_and_documents_its_options(name):
 @pytest.mark.parametrize("function", [hpo.sweep, hpo.tune, hpo.compare, hpo.train_ensemble])
 def test_shared_options_have_the_same_defaults_everywhere(function):
     parameters = inspect.signature(function).parameters
-    fixed = ("metric", "cv", "protocol") if function is hpo.train_ensemble else ()
+    fixed = ("metric", "cv", "protocol", "weight") if function is hpo.train_ensemble else ()
     shared = {one.name: one.default for one in fields(Options) if one.name not in fixed}
     assert {name: parameters[name].default for name in shared} == shared

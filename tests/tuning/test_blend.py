@@ -5,14 +5,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import hpo
 from cagen_py import InputError
-from hpo.analysis.blend import choose_power, choose_weights, mix
+from hpo.analysis.blend import choose_power, choose_weights
 from hpo.api.options import Options
 from hpo.api.refit import plan_refit
 from hpo.api.validation import tuning_study
 from hpo.evaluation.trial import Outcome, Trial
+from hpo.executors.base import Executor
+from hpo.learners.mixing import mix
 from hpo.samplers.portfolio import Portfolio, portfolio_space
 
 from .conftest import make_frame
@@ -237,8 +240,42 @@ def test_a_refit_that_is_short_of_time_takes_fewer_rows_and_not_too_few_trees():
     trial = Trial("tune", 0, 0, params, {}, "complete", 0, [Outcome({}, fit_seconds=100)], "", 0)
     ample, short = (plan_refit(study, [(trial, 1)], 1, time.monotonic() + seconds) for seconds in (1e6, 200))
     assert ample.sample is None
-    assert study.folds.shape[0] < len(short.sample) < 10_000
+    assert study.folds.shape[0] < len(short.sample.train) < 10_000
     for plan, rate in (ample, 0.02), (short, 0.22):
         (settings,) = plan.settings
         assert settings["learning_rate"] == pytest.approx(rate, rel=0.1)
         assert settings["learning_rate"] * settings["n_estimators"] >= 10
+
+
+@pytest.mark.filterwarnings("ignore:run has not finished")
+@pytest.mark.parametrize("model", ["lgbm", "xgb", "rf", "dt"])
+def test_one_learner_has_a_model_after_an_interruption(model, frame):
+    def interrupt(text):
+        if text.startswith("tune: 3 trials"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        blend(frame, model=model, budget=9, progress=interrupt)
+    assert hpo.read_run("run").summary is None
+    assert roc_auc_score(frame.y, hpo.predict("run", frame).probability_1) > 0.65
+
+
+def test_a_curve_that_outlasts_its_time_counts_with_the_trees_that_it_has(frame, monkeypatch):
+    monkeypatch.setattr("hpo.api.tuning.LONGEST_FIT", 0)
+    blend(frame, model="lgbm", budget=3, seconds=1000)
+    assert [one.params["n_estimators"] for one in hpo.read_run("run").trials[1:]] == [10, 10]
+
+
+def test_a_blend_keeps_sixteen_workers_busy(frame, monkeypatch):
+    waiting = []
+
+    class Sixteen(Executor):
+        capacity = 16
+
+        def next_done(self, timeout=None):
+            waiting.append(len(self._waiting))
+            return super().next_done(timeout)
+
+    monkeypatch.setattr("hpo.api.folder.start_executor", lambda shared, *_, **__: Sixteen(shared))
+    summary = blend(frame, budget=16, cv=4)
+    assert np.mean(np.array(waiting[: -len(summary["blend"])]) == 16) > 0.7

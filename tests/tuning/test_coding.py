@@ -9,7 +9,7 @@ from hpo.api.options import Options
 from hpo.api.study import Study
 from hpo.learners import member
 from hpo.learners.coding import Coding, coded
-from hpo.learners.linear import _columns
+from hpo.learners.linear_output import scaled_columns
 
 ROWS = 600
 rng = np.random.default_rng(0)
@@ -85,7 +85,7 @@ def test_a_ratio_and_a_cross_are_found_and_noise_is_not():
 def test_the_plain_linear_model_is_scikit_learn_s(classes):
     data, _ = fold_of(FRAME.assign(y=pd.qcut(FRAME.y + FRAME.x.fillna(0), classes, labels=False)))
     training = member("linear").untuned(True, 0).train({"penalty": 4.0}, data, 1)
-    train, valid = (_columns(training.arrays, x) for x in (data.train_x, data.valid_x))
+    train, valid = (scaled_columns(training.arrays, x) for x in (data.train_x, data.valid_x))
     expected = LogisticRegression(C=0.25, max_iter=200).fit(train, data.train_y).predict_proba(valid)
     np.testing.assert_allclose(
         member("linear").load(training.export(), classes)(data.valid_x), expected, atol=1e-5

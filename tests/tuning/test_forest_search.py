@@ -29,7 +29,7 @@ def story(folder):
 
 def test_a_small_forest_foresees_the_squared_error_of_the_grown_forest():
     objective, params = objective_and_params("neg_mean_squared_error", 0)
-    data, result = objective.fold(0), try_small_forest(params, [150], {}, objective)
+    data, result = objective.fold(0), try_small_forest(params, [150], {}, False, objective)
     grown = RandomForestRegressor(150, max_features=0.5, random_state=0).fit(data.train_x, data.train_y)
     truth = -np.square(grown.predict(data.valid_x) - data.valid_y).mean()
     metric, squared_error = result.intermediate_values["0"]
@@ -40,7 +40,7 @@ def test_a_small_forest_foresees_the_squared_error_of_the_grown_forest():
 def test_a_small_forest_s_log_loss_is_not_swamped_by_classes_that_its_few_trees_rule_out():
     objective, params = objective_and_params("neg_log_loss", 3)
     result, truth = (
-        try_small_forest(params, [150], {}, objective),
+        try_small_forest(params, [150], {}, False, objective),
         grow_forest(params, [150], objective).outcomes[0].score,
     )
     assert abs(result.intermediate_values["0"][0] - truth) < abs(result.outcomes[0].score - truth) / 2
@@ -54,7 +54,9 @@ def test_a_forest_stops_growing_only_when_its_metric_could_not_show_the_gain(met
     plain = RandomForestClassifier(result.size, max_features=0.5, random_state=0).fit(
         data.train_x, data.train_y
     )
-    assert result.outcomes[0].score == objective.scorer.of(data.valid_y, plain.predict_proba(data.valid_x))
+    assert result.outcomes[0].score == objective.scorer.metric.of(
+        data.valid_y, plain.predict_proba(data.valid_x)
+    )
 
 
 def test_the_defaults_are_grown_if_they_lie_in_the_space():

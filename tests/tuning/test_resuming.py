@@ -124,7 +124,7 @@ def test_a_broken_run_finishes_only_what_is_left_with_the_same_result(unbroken, 
             )
     done = stored_trials()
     assert 2 <= done < 24
-    assert sweep("run", jobs=1)["fits"] == 24 - done + 3
+    assert sweep("run", jobs=1)["fits"] == 24 - done + 2
     assert result("run") == unbroken
 
 

@@ -6,15 +6,18 @@ from sklearn.naive_bayes import GaussianNB
 
 from cagen_py import InputError
 from hpo.analysis import assessment
-from hpo.analysis.assessment import detection_rates, intervals
+from hpo.analysis.assessment import intervals
 from hpo.evaluation.metrics import Metric
+from hpo.evaluation.scoring import Scoring
 
 from .conftest import make_frame
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("classes", [0, 2, 4])
-def test_every_metric_that_suits_the_target_equals_scikit_learn_s(classes):
+@pytest.mark.parametrize("weights", [None, np.random.default_rng(0).exponential(size=400)])
+def test_every_metric_that_suits_the_target_equals_scikit_learn_s(classes, weights):
+    weighted = {} if weights is None else {"sample_weight": weights}
     frame = make_frame(classes=classes)
     x, y = frame[["a", "b"]].round(), frame.y.to_numpy() + (0 if classes else 20)
     model = (GaussianNB() if classes else LinearRegression()).fit(x, y)
@@ -22,11 +25,13 @@ def test_every_metric_that_suits_the_target_equals_scikit_learn_s(classes):
     suited = 0
     for name in get_scorer_names():
         try:
-            metric = Metric.choose(name, classes, y)
+            metric = Metric.choose(name, classes, y, bool(weighted))
         except InputError:
             continue
         suited += 1
-        assert metric.of(y, output) == pytest.approx(get_scorer(name)(model, x, y), rel=1e-9), name
+        assert metric.of(y, output, weights) == pytest.approx(
+            get_scorer(name)(model, x, y, **weighted), rel=1e-9
+        ), name
     assert suited >= 12
 
 
@@ -50,7 +55,12 @@ def test_interval_matches_theory_and_copies_of_rows_do_not_narrow_it(monkeypatch
     errors = np.random.default_rng(0).uniform(size=1000)
     labels, groups = np.tile(errors, copies), np.tile(np.arange(1000), copies)
     (low, high), gain = intervals(
-        Metric("neg_mean_absolute_error", 0), labels, labels * 0, labels * 0 - 1, groups, 0
+        Scoring(Metric("neg_mean_absolute_error", 0), labels),
+        np.arange(len(labels)),
+        labels * 0,
+        labels * 0 - 1,
+        groups,
+        0,
     )
     assert low < -errors.mean() < high
     assert high - low == pytest.approx(2 * 1.96 * errors.std() / 1000**0.5, rel=0.15)
@@ -60,21 +70,14 @@ def test_interval_matches_theory_and_copies_of_rows_do_not_narrow_it(monkeypatch
 def test_a_perfect_score_on_few_rows_is_not_certain():
     labels = np.arange(20) % 2
     (low, high), _ = intervals(
-        Metric("accuracy", 2), labels, np.eye(2)[labels], np.eye(2)[labels], np.arange(20), 0
+        Scoring(Metric("accuracy", 2), labels),
+        np.arange(20),
+        np.eye(2)[labels],
+        np.eye(2)[labels],
+        np.arange(20),
+        0,
     )
     assert (low, high) == pytest.approx((0.839, 1), abs=0.001)
-
-
-def test_thresholds_come_from_validation_rows_and_counts_from_test_rows():
-    def both(scores):
-        return np.column_stack((1 - np.array(scores), scores))
-
-    validation = np.zeros(1000, dtype=int), both(np.arange(1000) / 1000)
-    strict, loose = detection_rates(
-        *validation, np.array([0, 0, 1, 1, 1]), both([0.1, 0.995, 0.5, 0.99, 0.9999])
-    )
-    assert (strict["threshold"], strict["detected"], strict["false_positives"]) == (0.998, 1, 0)
-    assert (loose["threshold"], loose["detection_rate"], loose["false_positives"]) == (0.989, 2 / 3, 1)
 
 
 def test_counts_with_zeros_can_be_scored_by_their_deviance():

@@ -108,7 +108,7 @@ def test_runs_draw_afresh_and_repeats_are_fitted_once(frame):
     summary = sweep(frame, space={"max_depth": [{"range": [1, 3]}, 9]}, runs=12, cv=1)
     trials = hpo.read_run("run").trials
     assert {trial.params["max_depth"] for trial in trials} == {1, 2, 3, 9}
-    assert (summary["evaluations"], summary["fits"], trials[-1].run) == (24, 4 + 3, 11)
+    assert (summary["evaluations"], summary["fits"], trials[-1].run) == (24, 4 + 2, 11)
     assert 0 < sum(fit_costs(trials)) < sum(trial.seconds for trial in trials)
 
 

@@ -135,7 +135,7 @@ def test_the_result_is_the_same_for_two_workers_and_after_an_interruption(model)
 
     with pytest.raises(KeyboardInterrupt):
         tune(model, out="other", jobs=2, progress=interrupt)
-    assert tune(model, out="other", jobs=2)["fits"] == 5 + 4
+    assert tune(model, out="other", jobs=2)["fits"] == 5 + 3
     assert story("other") == story("run")
 
 

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from cagen_py.support.files import replacing
 from hpo.evaluation.loop import Loop
-from hpo.evaluation.out_of_fold import FoldResult, fit_fold, row_losses
+from hpo.evaluation.out_of_fold import FoldResult, fit_fold
 from hpo.evaluation.roles import Sampler
 from hpo.evaluation.table_folds import Trained
 from hpo.evaluation.trial import Origin, Outcome, Scores, Trial, any_complete, judged
@@ -53,7 +53,7 @@ class BlendRace:
         """`keep` gets each first-fold model that is the best so far."""
         self._study, self._loop, self._sampler, self._keep = study, loop, sampler, keep
         self._folder, self._folds = folder / "predictions", study.splits.folds
-        self._labels = study.folds.labels[self._folds[0].valid]
+        self._rows = self._folds[0].valid
         self._candidates: list[Candidate] = []  # Started.
         self._results: dict[int, dict[int, FoldResult]] = defaultdict(dict)  # By number, then by fold.
         self._waiting: deque[tuple[int, int]] = deque()
@@ -63,7 +63,7 @@ class BlendRace:
         self._kept_loss, self._stops_early = math.inf, stops_early
 
     def outputs(self, number: int) -> tuple[Output, Output]:
-        """Return a trial's out-of-fold predictions, and its folds' mean predictions for the test rows."""
+        """Return a trial's out-of-fold predictions, and its folds' mean predictions for the unseen rows."""
         with np.load(self._folder / f"{number}.npz", allow_pickle=False) as saved:
             return saved["valid"], saved["test"]
 
@@ -140,7 +140,7 @@ class BlendRace:
             self._end(number)
 
     def _losses(self, output: Any) -> NDArray[np.float64]:
-        return row_losses(self._labels, output[: len(self._labels)])
+        return self._study.folds.row_losses(self._rows, output)
 
     def _judge(self) -> None:
         while (number := self._judged) < len(self._candidates) and len(self._folds) > 1:
@@ -157,7 +157,7 @@ class BlendRace:
 
     def _goes_on(self, output: Output) -> bool:
         """Tell whether a first fold improves the running blend or is as good as the best, and then add it."""
-        output, losses = output[: len(self._labels)], self._losses(output)
+        output, losses = output[: len(self._rows)], self._losses(output)
         if self._blend is None or self._best_losses is None:
             self._blend, self._best_losses = output, losses
             return True

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from cagen_py.support.errors import InputError, option
 from hpo.analysis.effects import estimate_effects
-from hpo.data.sources import Data
+from hpo.data.in_memory import Features, Values
+from hpo.data.own_folds import Splitter
 from hpo.learners import builtin
 from hpo.report.text import duration
 from hpo.runs.summary import Summary
@@ -15,7 +16,7 @@ from hpo.space.readers import SpaceSource, load_space
 from hpo.space.space import MAX_CANDIDATES
 
 from ..conclusion import conclude
-from ..options import File, Listener, Names, Options, Types, check_count, with_shared_options
+from ..options import File, Listener, Names, Options, Scorer, Types, check_count, with_shared_options
 from ..searches import describe_trials
 from ..study import Study
 from ..tuning import default_budget
@@ -29,8 +30,8 @@ _EFFECT_TRIALS = 5000  # More would narrow no interval by much.
 @with_shared_options
 def compare(
     model: str,
-    data: Data | None = None,
-    target: str | None = None,
+    data: Features = None,
+    target: Values = None,
     *,
     arrays: File | Sequence[File] = (),
     cells: str = "auto",
@@ -43,14 +44,15 @@ def compare(
     drop: Names = (),
     keep: Names = (),
     types: Types = (),
-    group: str | None = None,
-    time_column: str | None = None,
+    group: Values = None,
+    time_column: Values = None,
+    weight: Values = None,
     task: str | None = None,
     positive: object = None,
     encoding: str | None = None,
     decimal: str | None = None,
-    metric: str | None = None,
-    cv: int | None = None,
+    metric: Scorer | None = None,
+    cv: int | Splitter | None = None,
     protocol: str = "holdout",
     seed: int = 0,
     jobs: int | None = None,

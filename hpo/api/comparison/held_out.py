@@ -29,7 +29,6 @@ _POOLED_RUNS = 10  # More would narrow an interval by little, and take longer to
 class HeldOut:
     def __init__(self, study: Study, loop: Loop, folder: Path) -> None:
         self._study, self._loop, self._folder = study, loop, folder / "winners"
-        self._labels = study.table.labels[study.splits.test]
         # The paper's protocol ranks on the test split, so nothing is left to hold out.
         self._holds_out = study.options.protocol != "paper"
 
@@ -54,7 +53,7 @@ class HeldOut:
     def score(self, winner: Trial) -> float:
         if not self._holds_out:
             return math.nan if winner.score is None else winner.score
-        return self._study.metric.of(self._labels, self._output(winner))
+        return self._study.metric.on(self._study.splits.test, self._output(winner))
 
     def spread(self, winners: Winners, reference: Winners) -> dict[str, Any]:
         """Describe a strategy's winners, and their gain over the reference's winners in the same runs."""
@@ -74,7 +73,7 @@ class HeldOut:
         pooled, study = runs[:_POOLED_RUNS], self._study
         own, gain = intervals(
             study.metric,
-            np.tile(self._labels, len(pooled)),
+            np.tile(study.splits.test, len(pooled)),
             np.concatenate([self._output(winners[run]) for run in pooled]),
             np.concatenate([self._output(reference[run]) for run in pooled]),
             np.tile(study.splits.groups[study.splits.test], len(pooled)),

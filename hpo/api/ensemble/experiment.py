@@ -14,6 +14,7 @@ import numpy as np
 from cagen_py.support.errors import InputError, option
 from cagen_py.support.files import replacing
 from hpo.analysis.assessment import finite, intervals
+from hpo.analysis.curves import describe_outputs
 from hpo.analysis.measures import scores
 from hpo.data.preparation import Preparation, Rows
 from hpo.evaluation.loop import Loop
@@ -160,6 +161,12 @@ class Experiment:
     def _output(self, name: str, rows: slice) -> Output:
         return self.study.scale.undo(np.load(self._path(name, ".npy"), allow_pickle=False)[rows])
 
+    def test_outputs(self) -> dict[str, Any]:
+        """Describe the members' mean output, which is what `hpo predict` gives as probabilities."""
+        test = self.study.splits.test
+        mean = tally(self._output(name, slice(len(test))) for name in self.members("lgbm")).mean
+        return describe_outputs(self.study.table.labels[test], mean)
+
     def results(self) -> dict[str, Any]:
         study, test = self.study, self.study.splits.test
         labels, tested = study.table.labels[test], slice(len(test))
@@ -185,12 +192,12 @@ class Experiment:
             if learner == "lgbm":
                 single = self._output(f"{self.name}-single", tested) if self.design.compare else joined
                 interval, gain = intervals(
-                    study.metric, labels, joined, single, study.splits.groups[test], study.options.seed
+                    study.metric, test, joined, single, study.splits.groups[test], study.options.seed
                 )
                 if self.design.compare:
                     models.append(row(learner, "single", [f"{self.name}-single"], single))
         checks = [
-            study.metric.of(study.table.labels[rows], self._output(name, slice(len(test), None)))
+            study.metric.on(rows, self._output(name, slice(len(test), None)))
             for number, name in enumerate(self.members("lgbm"))
             if (rows := self._checked_rows(number)).size
         ]

@@ -36,17 +36,17 @@ class Member(NamedTuple):
 
 
 def train_member(job: Job, objective: TableObjective) -> Member | Failure:
-    start, table = time.perf_counter(), objective.folds
+    start, folds = time.perf_counter(), objective.folds
     train_x, scored_x = (
-        PreparedRows(table.features, job.preparation, rows) for rows in (job.train, job.scored)
+        PreparedRows(folds.table.features, job.preparation, rows) for rows in (job.train, job.scored)
     )
-    classes = np.arange(table.classes) if table.classes else None
+    classes = np.arange(folds.classes) if folds.classes else None
     # The scored rows' labels stay behind.
-    data = FoldData(train_x, table.labels[job.train], scored_x, np.zeros(len(job.scored), np.int8), classes)
+    data = FoldData(train_x, folds.labels[job.train], scored_x, np.zeros(len(job.scored), np.int8), classes)
     if job.learner != "lgbm":
         return Member(baseline_output(job.learner, data), b"", time.perf_counter() - start)
     training = objective.learner.train(job.params, data, job.threads)
-    output, exported = training.model().output(scored_x), training.export()
+    output, exported = training.model().output(scored_x), training.export(job.preparation.columns)
     if not re.search(rb"\nsplit_feature=\d", exported):
         return Failure(
             "no tree could be split; use fewer shards, or the auto preset, which suits small tables"
@@ -61,11 +61,11 @@ def importances(
     from sklearn.base import clone
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    table, booster = objective.folds, objective.learner.estimator
+    folds, booster = objective.folds, objective.learner.estimator
     if by == "lgbm":
         model = clone(booster).set_params(n_jobs=threads, min_child_samples=min(20, 1 + len(rows) // 20))
     else:
-        forest = RandomForestClassifier if table.classes else RandomForestRegressor
+        forest = RandomForestClassifier if folds.classes else RandomForestRegressor
         # Larger leaves on a large table bound the forest's memory.
         model = forest(
             max_features="sqrt",
@@ -73,5 +73,5 @@ def importances(
             random_state=booster.random_state,
             n_jobs=threads,
         )
-    model.fit(preparation.transform(table.features, rows), table.labels[rows])
+    model.fit(preparation.transform(folds.table.features, rows), folds.labels[rows])
     return np.asarray(model.feature_importances_, dtype=float)

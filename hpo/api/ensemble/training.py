@@ -8,8 +8,9 @@ from dataclasses import replace
 from threadpoolctl import threadpool_limits
 
 from cagen_py.support.errors import InputError, option, suggestion
+from hpo.analysis.giveaways import find_giveaways
+from hpo.data.in_memory import Features, Values
 from hpo.data.preparation import Preparation
-from hpo.data.sources import Data
 from hpo.executors.base import core_budget
 from hpo.executors.pool import MAX_THREADS
 from hpo.learners.boosting import TREES
@@ -29,14 +30,16 @@ MAX_SHARDS = 1000
 def prepare(options: Options) -> tuple[Study, Preparation]:
     """Load and split the table, and learn category codes and medians from its training rows."""
     table = options.load(versions=True)
+    if table.sparse is not None:
+        raise InputError("an ensemble takes no sparse matrix; tune or sweep one learner")
     study = Study("lgbm", options, table)
     return study, Preparation.fit(table.features, study.splits.train, ranked=table.ranked, impute=True)
 
 
 @with_shared_options
 def train_ensemble(
-    data: Data | None = None,
-    target: str | None = None,
+    data: Features = None,
+    target: Values = None,
     *,
     shards: int = 5,
     select: str = "none",
@@ -48,8 +51,8 @@ def train_ensemble(
     drop: Names = (),
     keep: Names = (),
     types: Types = (),
-    group: str | None = None,
-    time_column: str | None = None,
+    group: Values = None,
+    time_column: Values = None,
     task: str | None = None,
     positive: object = None,
     encoding: str | None = None,
@@ -124,6 +127,8 @@ def train_ensemble(
             "evaluations": sum(len(result["models"]) for result in results),
             "fits": loop.fits,
             "experiments": results,
+            "test_outputs": first.test_outputs(),
+            "giveaways": find_giveaways(study.table, study.splits.train, study.splits.groups),
             "data": study.describe(),
             "notes": study.notes,
             "folder": str(store.folder),
