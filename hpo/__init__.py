@@ -7,6 +7,7 @@ from cagen_py.support.lazy import lazy_getattr
 if TYPE_CHECKING:
     from .api.comparison.comparing import compare as compare
     from .api.ensemble.training import train_ensemble as train_ensemble
+    from .api.loading import load as load
     from .api.optimizing import optimize as optimize
     from .api.prediction import predict as predict
     from .api.sweeping import sweep as sweep
@@ -20,6 +21,7 @@ _MODULES = {
     "CoveringArraySampler": "integration.optuna_sampler",
     "CoveringArraySearchCV": "integration.search_cv",
     "compare": "api.comparison.comparing",
+    "load": "api.loading",
     "optimize": "api.optimizing",
     "predict": "api.prediction",
     "read_run": "runs.store",

@@ -135,22 +135,30 @@ class Preparation:
         is_new = np.isnan(codes_of(self.categories[name], column.categories)[:-1])
         return column.categories[is_new], int(is_new[column.codes[column.codes >= 0]].sum())
 
+    def values(self, frame: pd.DataFrame, name: str, rows: Rows | slice = slice(None)) -> NDArray[Any]:
+        """Return a column's numbers as they are, or its categories' codes."""
+        if name not in self.categories:
+            return np.asarray(frame[name].to_numpy()[rows])
+        column = pd.Categorical(frame[name])
+        return np.asarray(codes_of(self.categories[name], column.categories)[column.codes[rows]])
+
     def _column(self, frame: pd.DataFrame, name: str, rows: Rows | slice) -> Matrix:
-        if name in self.categories:
-            column = pd.Categorical(frame[name])
-            values = codes_of(self.categories[name], column.categories)[column.codes[rows]]
-        elif knots := self.ranks.get(name):
-            numbers = frame[name].to_numpy()[rows].astype(np.float64)
-            ranks = np.interp(numbers, knots, np.arange(len(knots)), left=-1, right=len(knots))
-            values = np.where(np.isnan(numbers), np.nan, ranks).astype(np.float32)
-        else:
-            values = as_float32(frame[name].to_numpy()[rows])
+        values = self.values(frame, name, rows)
+        if knots := self.ranks.get(name):
+            values = rank_among(values, np.array(knots), np.arange(len(knots))).astype(np.float32)
+        elif name not in self.categories:
+            values = as_float32(values)
         if name in self.medians:
             values = np.where(np.isnan(values), np.float32(self.medians[name]), values)
         if name in self.scales:
             mean, deviation = self.scales[name]
             values = as_float32((values.astype(np.float64) - mean) / deviation)
         return np.asarray(values)
+
+
+def rank_among(numbers: NDArray[Any], knots: NDArray[np.float64], ranks: NDArray[Any]) -> NDArray[np.float64]:
+    found = np.interp(numbers, knots, ranks, left=-1, right=len(knots))
+    return found if len(knots) > 1 else np.where(np.isnan(numbers), np.nan, found)  # One knot loses the gaps.
 
 
 def _median(values: Matrix) -> float:
@@ -172,13 +180,16 @@ def _match_key(words: pd.Index[str], are_dates: bool) -> pd.Index[Any]:
     )
 
 
+def loose_codes(known: list[str]) -> pd.Series[int]:
+    """Return the known words' positions, by each key that only one of them has."""
+    by_key = pd.Series(np.arange(len(known)), _match_key(pd.Index(known, dtype="str"), are_dates(known)))
+    return by_key[~by_key.index.duplicated(keep=False) & by_key.index.notna()]
+
+
 def codes_of(known: list[str], words: pd.Index[str]) -> Matrix:
     """Return each word's position among the known ones, then one NaN for missing cells to index."""
-    index = pd.Index(known, dtype="str")
-    codes = index.get_indexer(words)
+    codes = pd.Index(known, dtype="str").get_indexer(words)
     if (codes < 0).any():
-        dated = are_dates(known)
-        by_key = pd.Series(np.arange(len(index)), _match_key(index, dated))
-        by_key = by_key[~by_key.index.duplicated(keep=False) & by_key.index.notna()]
-        codes = np.where(codes < 0, by_key.reindex(_match_key(words, dated), fill_value=-1), codes)
+        loose = loose_codes(known).reindex(_match_key(words, are_dates(known)), fill_value=-1)
+        codes = np.where(codes < 0, loose, codes)
     return np.append(np.where(codes < 0, np.nan, codes), np.nan).astype(np.float32)

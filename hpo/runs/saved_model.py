@@ -6,14 +6,14 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
 from cagen_py.support.errors import InputError
 from cagen_py.support.files import replacing
@@ -24,6 +24,7 @@ from ..data.preparation import Preparation
 from ..data.table import Table
 from ..data.target import Scale, Target
 from ..evaluation.table_folds import Trained
+from ..executors.row_blocks import RowBlocks
 from ..learners import member
 from ..learners.base import Builtin
 from ..learners.coding import CODING, Coding
@@ -31,7 +32,7 @@ from ..learners.mixing import mix
 from ..learners.params import Params
 from ..learners.predictions import Predictor
 from .store import STORE, read_fact, read_run
-from .voting import tally
+from .voting import Tally, concatenated, tally
 
 FORMAT = 2
 MANIFEST = "model.json"
@@ -41,7 +42,7 @@ class _LaterFormatError(InputError):
     """A model that this release must neither read nor replace."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SavedModel:
     target: Target
     scale: Scale
@@ -56,25 +57,44 @@ class SavedModel:
     vote: str | None  # and an ensemble this.
     is_final: bool
     threshold: float | None  # Above this probability, a row is of the positive class.
+    blocks: RowBlocks  # The last, so that unpickling has imported the members' libraries by then.
 
-    def predictions(self, features: pd.DataFrame) -> dict[str, Any]:
-        plain = self.preparation.transform(features)
-        plain = np.ascontiguousarray(plain) if self.vote else plain
+    def output(self, rows: Any, prepare: Callable[[Any], Any]) -> Tally:
+        """Return the probabilities or values of rows. `prepare` makes the members' matrix of a block of them."""
+        return concatenated(self.blocks.map(lambda block: self._output(prepare(block)), rows))
+
+    def _output(self, plain: Any) -> Tally:
         matrices = {name: coding.apply(plain) for name, coding in self.codings.items()}
         outputs = (predict(matrices[coding]) for coding, predict in self.members)
-        joined = tally(outputs) if self.vote else None
-        output = (
-            joined.mean if joined else mix(outputs, self.weights, self.power) if self.power else next(outputs)
-        )
+        if self.vote:
+            output, votes = tally(outputs)
+        else:
+            output, votes = mix(outputs, self.weights, self.power) if self.power else next(outputs), None
+        if not self.target.classes:
+            return Tally(self.scale.undo(output), None)
+        if output.dtype != np.float64:  # NumPy would round a threshold to XGBoost's 32 bits.
+            output = output.astype(np.float64)
+            if output.shape[1] == 2:
+                output[:, 0] = 1 - output[:, 1]
+            else:
+                output /= output.sum(axis=1, keepdims=True)
+        return Tally(output, votes)
+
+    def chosen(self, output: Tally, threshold: float | None) -> NDArray[np.intp]:
+        """Return each row's position among the classes."""
+        if threshold is None:
+            return np.asarray(output.decision(str(self.vote)).argmax(axis=1))
+        return (output.mean[:, 1] > threshold).astype(np.intp)
+
+    def columns(self, output: Tally, threshold: float | None) -> dict[str, Any]:
+        """Return what `hpo predict` writes."""
         if not (classes := self.target.classes):
-            return {"prediction": self.scale.undo(output)}
-        chosen = (joined.decision(str(self.vote)) if joined else output).argmax(axis=1)
-        if self.threshold is not None:
-            chosen = (output[:, 1].astype(np.float64) > self.threshold).astype(np.intp)
+            return {"prediction": output.mean}
+        chosen = self.chosen(output, threshold)
         columns = {"prediction": np.array(classes)[chosen]}
-        columns |= {f"probability_{label}": output[:, code] for code, label in enumerate(classes)}
-        if joined and joined.votes is not None and self.vote == "majority":
-            columns["votes"] = joined.votes[np.arange(len(chosen)), chosen]
+        columns |= {f"probability_{label}": output.mean[:, code] for code, label in enumerate(classes)}
+        if output.votes is not None and self.vote == "majority":
+            columns["votes"] = output.votes[np.arange(len(chosen)), chosen]
         return columns
 
 
@@ -244,19 +264,19 @@ def has_model(run: Path) -> bool:
 
 def load_model(run: str | os.PathLike[str]) -> SavedModel:
     with _manifest(run) as manifest:
-        model = _described(manifest)
         for learner, library in manifest["libraries"].items():
             _check_library(run, member(learner), library.split()[1])
+        learners = [member(one["learner"]) for one in manifest["members"]]
+        model = _described(manifest)
 
         def read(name: str) -> bytes:
             return _checked(Path(run, MANIFEST).with_name(name), manifest["files"][name])
 
-        for one in manifest["members"]:
-            coding, learner = one["coding"], member(one["learner"])
-            model.codings[coding] = model.codings.get(coding) or (
-                Coding.load(read(coding)) if coding else Coding()
-            )
-            model.members.append((coding, learner.load(read(one["file"]), len(model.target.classes))))
+        for learner, one in zip(learners, manifest["members"], strict=True):
+            if (coding := one["coding"]) not in model.codings:
+                model.codings[coding] = Coding.load(read(coding)) if coding else Coding()
+            predict = model.blocks.on_one_thread(learner.load, read(one["file"]), len(model.target.classes))
+            model.members.append((coding, predict))
         return model
 
 
@@ -276,6 +296,7 @@ def _described(manifest: dict[str, Any]) -> SavedModel:
         manifest["vote"],
         manifest["is_final"],
         manifest.get("threshold"),
+        RowBlocks(),
     )
 
 

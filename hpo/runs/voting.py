@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,13 @@ class Tally(NamedTuple):
     def decision(self, vote: str) -> Output:
         """Return output whose largest column is the chosen class. Mean probability settles a tied vote."""
         return self.mean if vote == "average" or self.votes is None else self.votes + self.mean / 2
+
+
+def concatenated(parts: Sequence[Tally]) -> Tally:
+    if len(parts) == 1:
+        return parts[0]
+    votes = [part.votes for part in parts if part.votes is not None]
+    return Tally(np.concatenate([part.mean for part in parts]), np.concatenate(votes) if votes else None)
 
 
 def tally(outputs: Iterable[Output]) -> Tally:
