@@ -15,9 +15,10 @@ from cagen_py.support.files import check_not_input
 
 from ..data.column_types import ColumnType, for_new_file
 from ..data.new_rows import as_rows, find_columns
+from ..data.preparation import as_csr
 from ..data.reading import read_batches
 from ..data.sources import Data, open_source
-from ..data.sparse_rows import SparseReader, as_csr
+from ..data.sparse_rows import SparseReader
 from ..data.threads import ahead
 from ..data.unseen import Unseen
 from ..runs.saved_model import saved_files

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from .cells import folded, without_empty_fraction
 from .dates import seconds
@@ -35,6 +36,16 @@ def as_float32(numbers: NDArray[Any]) -> Matrix:
     if numbers.dtype.kind == "f" and numbers.dtype.itemsize > 2:
         numbers = np.clip(numbers, -_LARGEST, _LARGEST)
     return numbers.astype(np.float32, copy=False)
+
+
+def as_csr(rows: Any) -> Any:
+    """Return a copy in 32-bit floats that stores no zero: XGBoost tells a stored zero from an absent one."""
+    matrix = sparse.csr_matrix(rows, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    # Building it anew also narrows its indices, as scikit-learn's trees need.
+    matrix = sparse.csr_matrix((as_float32(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def float32_merges(numbers: NDArray[Any]) -> bool:

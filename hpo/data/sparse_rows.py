@@ -13,21 +13,12 @@ from scipy import sparse
 from cagen_py.support.errors import InputError
 
 from .column_types import ColumnType
+from .in_memory import position_names
 from .new_rows import Doubts, Record, RowReader, check_width
 from .plain_cells import NUMBER_TYPES
-from .preparation import Preparation, as_float32
+from .preparation import Preparation, as_csr
 
 _NAME = re.compile(r"x(0|[1-9][0-9]{0,17})")
-
-
-def as_csr(rows: Any) -> Any:
-    """Return a copy in 32-bit floats that stores no zero: XGBoost tells a stored zero from an absent one."""
-    matrix = sparse.csr_matrix(rows, dtype=np.float64, copy=True)
-    matrix.sum_duplicates()
-    # Building it anew also narrows its indices, as scikit-learn's trees need.
-    matrix = sparse.csr_matrix((as_float32(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
-    matrix.eliminate_zeros()
-    return matrix
 
 
 class SparseReader:
@@ -38,7 +29,7 @@ class SparseReader:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(f"x{position}" for position in range(self.width))
+        return tuple(position_names(self.width))
 
     @cached_property
     def dense(self) -> RowReader:

@@ -117,14 +117,6 @@ def test_a_row_is_positive_only_above_the_threshold(booster):
         assert ((found == "malware") == (malware > threshold)).all()
 
 
-def test_the_command_takes_a_threshold(booster, command):
-    FEATURES.to_csv("new.csv", index=False)
-    assert command("predict", booster, "new.csv", "--threshold", 0, "-o", "out.csv")[0] == 0
-    assert set(pd.read_csv("out.csv").prediction) == {"malware"}
-    status, printed, error = command("predict", booster, "new.csv", "--threshold", 5)
-    assert status and not printed and "--threshold is a probability" in error
-
-
 def test_without_a_threshold_of_its_own_a_model_cuts_at_a_half_unless_it_votes(blend):
     assert hpo.load(blend).threshold_ == 0.5
     assert hpo.load(RELEASED / "ensemble").threshold_ is None

@@ -1,6 +1,5 @@
 """Every form of rows against the plain path, which reads a table column by column."""
 
-import json
 import warnings
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -13,19 +12,12 @@ from scipy import sparse
 
 import hpo
 from cagen_py import InputError
-from hpo.api.options import Options
-from hpo.api.study import Study
 from hpo.data.column_types import ColumnType, for_new_file
 from hpo.data.new_rows import RowReader
 from hpo.data.preparation import Preparation
 from hpo.data.reading import read_batches
 from hpo.data.sources import open_source
-from hpo.data.sparse_rows import as_csr
-from hpo.evaluation.table_folds import Trained
-from hpo.learners import member
 from hpo.learners.coding import Coding, _keys
-from hpo.learners.fold_data import FoldData
-from hpo.runs.saved_model import Member, save_model
 
 from .conftest import FEATURES, FEW, TABLE, save
 
@@ -241,19 +233,20 @@ def test_a_sparse_matrix_s_absent_entries_are_zeros_and_it_is_made_dense_by_batc
 
 @pytest.mark.parametrize("learner", ["lgbm", "xgb", "rf"])
 def test_a_model_of_a_sparse_matrix_takes_every_form(learner, tmp_path):
-    study, rows = Study("auto", Options(NAMED.assign(y=Y), "y", cv=1)), as_csr(X)
-    training = member(learner).untuned(True, 0).train(FEW, FoldData(rows, Y, rows, Y, np.arange(2)), 1)
-    trained = Trained(Preparation([], sparse_columns=12), Coding(), training.export())
-    save_model(tmp_path, [Member(learner, FEW, trained)], study.table, study.scale)
-    assert json.loads((tmp_path / "model.json").read_text())["types"] == {}
-    model, expected = hpo.load(tmp_path), training.model().output(rows)[:, 1]
+    rows, space = sparse.csr_matrix(X, dtype=np.float32), {"n_estimators": [8]}
+    hpo.sweep(learner, rows, Y, space=space, cv=1, jobs=1, out=tmp_path / "run")
+    model = hpo.load(run := tmp_path / "run")
+    expected = model.saved.members[0][1](rows)[
+        :, 1
+    ]  # The library's own model, on the rows that it learned from.
+    assert ((expected > 0.5) == Y).mean() > 0.8 and model.feature_names_in_.tolist() == list(NAMED)
     with_zeros = sparse.csr_array((X.ravel(), np.tile(np.arange(12), 200), np.arange(201) * 12))
     dicts = [{name: cell for name, cell in row.items() if cell} for row in NAMED.to_dict("records")]
     for given in (X, NAMED, with_zeros, sparse.coo_matrix(X), dicts, NAMED.to_dict("records")):
         np.testing.assert_allclose(model.predict_proba(given)[:, 1], expected, rtol=1e-6)
     assert with_zeros.nnz == X.size
     NAMED.to_csv("new.csv", index=False)
-    np.testing.assert_allclose(hpo.predict(tmp_path, "new.csv").probability_1, expected, rtol=1e-6)
+    np.testing.assert_allclose(hpo.predict(run, "new.csv").probability_1, expected, rtol=1e-6)
     assert model.predict({}) == model.predict(np.zeros((1, 12)))
     for wrong, message in (
         ({"x12": 1}, "takes x0 to x11"),
