@@ -92,10 +92,10 @@ class CoveringArray:
         indices: bool = False,
         header: bool = True,
     ) -> int:
-        """Write UTF-8 `csv`, `tsv` or `json` to a binary file, or to a path, whole or not at all.
+        """Write UTF-8 `csv`, `tsv` or `json`, or an `xlsx` workbook, to a binary file or a path.
 
-        The format is by default that of the path's extension, or else CSV. A free cell is `*`.
-        `indices` writes levels in place of values, and `header=False` leaves out the names.
+        A path is written whole or not at all. The format is by default that of its extension, or else CSV.
+        A free cell is `*`. `indices` writes levels in place of values, and `header=False` leaves out the names.
         Return how many names and values got a `'` in front, lest a spreadsheet run them as formulas.
         """
         return write_array(self.model, self.indices, target, format, indices, header, self.suite)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict, deque
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from ..model.spec import ModelSpec
 from ..model.values import FREE
 from ..support.errors import InputError
 
+MARK_COLUMN = "cagen_update"  # Where `update` says which rows it changed or added.
+
 
 class OwnColumn(NamedTuple):
     """A column that is no parameter: its distinct cells, and which one each row holds, or -1 for none."""
@@ -23,6 +25,10 @@ class OwnColumn(NamedTuple):
     name: str
     cells: list[Any]
     codes: NDArray[Any]
+
+    def taken(self, origins: NDArray[Any]) -> OwnColumn:
+        """Return the column for other rows, given where each was, or -1 for a new one."""
+        return self._replace(codes=np.append(self.codes, -1)[origins])
 
     def filled(self) -> NDArray[np.bool_]:
         return np.array([*(cell not in (None, "") for cell in self.cells), False], np.bool_).take(self.codes)
@@ -38,6 +44,8 @@ class Suite:
     in_json: bool
     layout: list[int | OwnColumn]  # The file's columns in order. A number is a parameter's.
     left_out: str  # What the file holds and this does not, if anything.
+    # By name, the cells of some parameters as the file has them: which alias, or a value that the model has lost.
+    as_written: dict[str, OwnColumn] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -49,6 +57,10 @@ class Suite:
     def extended(self, rows: NDArray[np.int16]) -> Suite:
         """Return the suite with these rows, of which the first are its own."""
         return self._with_rows(rows, np.append(np.arange(len(self)), np.full(len(rows) - len(self), -1)))
+
+    def replaced(self, rows: NDArray[np.int16]) -> Suite:
+        """Return new rows under the suite's columns."""
+        return self._with_rows(rows, np.full(len(rows), -1))
 
     def rearranged(self, rows: NDArray[np.int16]) -> Suite:
         """Return the suite with other rows. An expected result holds only for a row that is unchanged."""
@@ -76,9 +88,9 @@ class Suite:
     def _with_rows(self, rows: NDArray[np.int16], origins: NDArray[Any]) -> Suite:
         gone = np.setdiff1d(np.arange(len(self)), origins)
         lost = [repr(column.name) for column in self.own_columns if column.filled()[gone].any()]
-        layout = [
-            column if isinstance(column, int) else column._replace(codes=np.append(column.codes, -1)[origins])
-            for column in self.layout
-        ]
+        layout = [column if isinstance(column, int) else column.taken(origins) for column in self.layout]
+        as_written = {name: column.taken(origins) for name, column in self.as_written.items()}
         left_out = f"{', '.join(lost):.100} of the rows that were removed or changed" if lost else ""
-        return replace(self, indices=rows, layout=layout, left_out=self.left_out or left_out)
+        return replace(
+            self, indices=rows, layout=layout, as_written=as_written, left_out=self.left_out or left_out
+        )
