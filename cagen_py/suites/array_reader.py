@@ -62,13 +62,15 @@ def read_suite(
     *,
     cells: str = "auto",
     encoding: str | None = None,
+    outdated: bool = False,
 ) -> Suite:
     """Read rows that will be kept, for `generate(extend=...)` or `shrink`, with the file's other columns.
 
     `cells` and `encoding` are as for `read_array`. Unlike that, it takes whole numbers for indices only if they
-    cannot be mistyped values.
+    cannot be mistyped values. If the suite is `outdated`, any column that the model lacks is one of its own, and
+    a value that the model lacks is a free cell: that is for `update`.
     """
-    reader = _Reader(str(path), as_spec(model), cells, encoding)
+    reader = _Reader(str(path), as_spec(model), cells, encoding, outdated=outdated)
     sheet, rows = reader.sheet, reader.levels(to_keep=True)
     filled = reader.filled_rows(rows)
     layout: list[int | OwnColumn] = []
@@ -86,10 +88,29 @@ def read_suite(
     layout = [c if isinstance(c, int) else c._replace(codes=c.codes[filled]) for c in layout]
     left_out = f"the comment on line {sheet.comments[0]}" if sheet.comments else reader.skipped
     typed = reader.in_json or reader.typed is not None
-    return Suite(reader.model, rows[filled], Path(path).absolute(), typed, layout, left_out)
+    names, with_aliases = reader.model.names, {column for column, _ in reader.model.aliases}
+    as_written = {
+        names[column]: OwnColumn(
+            names[column], list(map(json.loads, texts)) if reader.in_json else texts, codes[filled]
+        )
+        for column, (texts, codes) in reader.used
+        if outdated or column in with_aliases
+    }
+    return Suite(reader.model, rows[filled], Path(path).absolute(), typed, layout, left_out, as_written)
 
 
-def _is_json(path: str | os.PathLike[str], text: str) -> bool:
+def array_text(path: str, encoding: str | None) -> tuple[str, dict[tuple[int, str], object] | None, str]:
+    """Return a file's text, a workbook's cells that are not text, and what was passed over to get them."""
+    if (extension := os.path.splitext(path)[1].lower()) in (".xls", ".xlsb", ".ods", ".numbers"):
+        raise InputError(f"{path}: {extension} files are not read; save it as .xlsx or CSV")
+    if extension in (".xlsx", ".xlsm"):
+        from .workbook import read_worksheet  # Only a workbook waits for its library.
+
+        return read_worksheet(path)
+    return read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding), None, ""
+
+
+def is_json(path: str | os.PathLike[str], text: str) -> bool:
     opening = re.match(r'\s*(\[\s*(\{\s*"|\]\s*$)|\[\s*\n\s*\[|\[\s*\[.*\]\s*\]\s*$)', text)
     extension = os.path.splitext(path)[1].lower()
     return extension == ".json" or (opening is not None and extension not in (".csv", ".tsv"))
@@ -167,21 +188,18 @@ class _Reader:
     """A file, split into cells. `columns` has the model's column for each of the sheet's, or None."""
 
     def __init__(
-        self, path: str, model: ModelSpec, cells: str, encoding: str | None, by_position: bool = False
+        self,
+        path: str,
+        model: ModelSpec,
+        cells: str,
+        encoding: str | None,
+        by_position: bool = False,
+        outdated: bool = False,
     ) -> None:
         if cells not in _CELLS:
             raise InputError(f"cells cannot be {cells!r}{suggestion(str(cells), _CELLS)}")
-        self.skipped = ""  # What was passed over on the way to the rows.
-        self.typed: dict[tuple[int, str], object] | None = None  # In a workbook, the cells that are not text.
-        if (extension := os.path.splitext(path)[1].lower()) in (".xls", ".xlsb", ".ods", ".numbers"):
-            raise InputError(f"{path}: {extension} files are not read; save it as .xlsx or CSV")
-        if extension in (".xlsx", ".xlsm"):
-            from .workbook import read_worksheet  # Only a workbook waits for its library.
-
-            text, self.typed, self.skipped = read_worksheet(path)
-        else:
-            text = read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding)
-        self.cells, self.in_json = cells, _is_json(path, text)
+        text, self.typed, self.skipped = array_text(path, encoding)
+        self.cells, self.in_json, self.outdated = cells, is_json(path, text), outdated
         self.header: Sequence[str] = ()
         # A level list has no names of the user's to match.
         self.is_level_list = all(name == f"p{column}" for column, name in enumerate(model.names))
@@ -217,7 +235,8 @@ class _Reader:
             return list(range(count))
         self.header = names
         columns = [self.column(name) if name.strip() else None for name in names]
-        if set(columns) >= set(range(count)):  # With every parameter there, no other name is a misspelling.
+        # With every parameter there, no other name is a misspelling.
+        if set(columns) >= set(range(count)) or (self.outdated and set(columns) - {None, _UNKNOWN}):
             columns = [None if column == _UNKNOWN else column for column in columns]
         if _UNKNOWN in columns:
             named = [column for column in columns if column is not None]
@@ -293,8 +312,8 @@ class _Reader:
                 merit = _NAMES, names
             elif filled and filled[0].startswith("#") and not is_row:
                 merit = _COMMENT, 0
-            elif 2 * names > len(filled) and not is_row:
-                merit = _NAMES, names  # A header with a misspelt name.
+            elif (names if self.outdated else 2 * names > len(filled)) and not is_row:
+                merit = _NAMES, names  # A header with other names too.
             elif len(filled) == count and (count > 1 or is_row) and separator != " ":
                 merit = _FULL_WIDTH, -line
             else:
@@ -344,7 +363,9 @@ class _Reader:
         rows = np.full((len(self.model.names), len(used[0][1].codes)), FREE, np.int16)
         for (column, found), levels in zip(used, readings[kind], strict=True):
             rows[column] = np.array(levels, np.int16)[found.codes]
-        if faults[kind]:
+        if self.outdated:
+            rows[rows == _UNKNOWN] = FREE
+        elif faults[kind]:
             row, position = np.argwhere(rows[[column for column, _ in used]].T == _UNKNOWN)[0]
             column, found = used[position]
             fault = self._fault(column, found.cells[found.codes[row]], kind)

@@ -170,9 +170,12 @@ def _columns(
             guarded = value_guards(texts := spellings(values), aliases)
             cells = [FREE_CELL, *(guarded.get(text, text) for text in texts)]
             aliases = {level: [guarded.get(text, text) for text in texts] for level, texts in aliases.items()}
-        parameters.append(
-            _Column(names.get(name, name), cells, aliases, rows[:, column], len(guarded), name in names)
+        parameter = _Column(
+            names.get(name, name), cells, aliases, rows[:, column], len(guarded), name in names
         )
+        if aliases and suite is not None and name in suite.as_written:
+            parameter = _with_the_same_aliases(parameter, model, column, suite.as_written[name])
+        parameters.append(parameter)
     if suite is None or not suite.own_columns:
         return parameters
     layout = [*suite.layout, *(column for column in range(len(parameters)) if column not in suite.layout)]
@@ -186,6 +189,18 @@ def _columns(
         taken.add(entry.name)
         columns.append(_own_column(entry, format, suite.in_json))
     return columns
+
+
+def _with_the_same_aliases(parameter: _Column, model: ModelSpec, column: int, written: OwnColumn) -> _Column:
+    """Give each spelling in a suite a cell of its own, so that only new rows take their turn at the aliases."""
+    cells, codes = list(parameter.cells), parameter.codes.astype(np.int32)
+    for level, aliases in parameter.aliases.items():
+        texts = [spell(model.values[column][level]), *model.aliases[column, level]]
+        for text, cell in zip(texts, [cells[level + 1], *aliases], strict=True):
+            spelt_so = [code for code, found in enumerate(written.cells) if spell(found) in (text, cell)]
+            codes[(parameter.codes == level) & np.isin(written.codes, spelt_so)] = len(cells) - 1
+            cells.append(cell)
+    return parameter._replace(cells=cells, codes=codes)
 
 
 def _own_column(column: OwnColumn, format: str, typed: bool) -> _Column:
