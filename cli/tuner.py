@@ -90,6 +90,10 @@ def predict(
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE", help="Write the CSV here.")
     ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(metavar="P", help="Predict the positive class above this probability. [default: the run's]"),
+    ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
 ) -> None:
@@ -97,7 +101,7 @@ def predict(
     from cagen_py.support.files import replacing
     from hpo.api.prediction import check_output, predict_chunks, write_predictions
 
-    chunks = predict_chunks(folder, data, encoding, decimal)
+    chunks = predict_chunks(folder, data, encoding, decimal, threshold)
     if output is None:
         write_predictions(chunks, sys.stdout)
         return

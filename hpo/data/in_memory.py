@@ -12,6 +12,7 @@ import pandas as pd
 
 from cagen_py.support.errors import InputError, option
 
+from .preparation import as_csr
 from .sources import Data
 
 Features = Any  # A file, a data frame, an array, a list of rows or a SciPy sparse matrix.
@@ -96,21 +97,12 @@ def _frame(data: Any) -> pd.DataFrame:
 
 
 def _sparse(data: Any) -> Any:
-    from scipy.sparse import csr_matrix
-
     if data.ndim != 2 or not 0 < data.shape[1] <= MAX_SPARSE_COLUMNS or data.dtype.kind not in "biuf":
         raise InputError(
             f"a sparse matrix must hold real numbers in 1 to {MAX_SPARSE_COLUMNS:,} columns, "
             f"not {data.dtype} in the shape {data.shape}"
         )
-    with np.errstate(over="ignore"):
-        matrix = csr_matrix(data, dtype=np.float32, copy=True)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()  # XGBoost takes an absent entry as missing, so every zero must be absent.
-    if len(infinite := np.flatnonzero(np.isinf(matrix.data))):
-        raise InputError(f"the sparse matrix has too large a number in column {matrix.indices[infinite[0]]}")
-    # Rebuilt from its parts it gets 32-bit indices, the only ones that scikit-learn's trees take.
-    return csr_matrix((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
+    return as_csr(data)
 
 
 def _vector(given: Any, role: str, rows: int) -> pd.Series[Any]:

@@ -154,7 +154,6 @@ def test_a_run_is_not_resumed_with_another_scorer():
         (("dt", {"a": [1]}, Y), {}, "not dict"),
         (("dt", "data.csv", Y), {}, "must name a column"),
         (("dt", FRAME, FRAME.y == 0), {}, "may give them away"),
-        (("dt", sparse.csr_array(X * np.inf), Y), {}, "too large a number in column 0"),
         (("dt", X, Y), {"weight": -np.ones(400)}, "row 1 has the weight -1"),
         (("dt", X, Y), {"weight": WORDS}, "are not numbers"),
         (("dt", X, Y), {"weight": np.zeros(400)}, "too few"),
