@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..runs.summary import Summary
-from .text import Facts, binary_lines, interval_text, number, setting
+from .text import Facts, at_threshold, binary_lines, interval_text, number, setting
 
 _MAX_MATRIX_CLASSES = 40
 
@@ -27,6 +27,7 @@ class Cards:
 class Lines:
     lines: Sequence[str]
     is_main: bool = False
+    is_warning: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,23 @@ class Listing:
     rows: Sequence[Sequence[str]]  # The heading first.
     text_columns: Sequence[int] = (0,)  # The others hold numbers.
     is_long: bool = False  # It scrolls, and can be sorted and filtered.
+    colours: Sequence[str] = ()  # Of the rows, where the table is a plot's legend.
+
+
+class Picture(NamedTuple):
+    address: str
+    description: str
 
 
 @dataclass(frozen=True)
-class Picture:
-    address: str
-    description: str
+class Gallery:
+    pictures: Sequence[Picture]  # Two to a row, or three small ones; fewer on a narrow screen.
+    is_small: bool = False
+
+
+@dataclass(frozen=True)
+class Bars:
+    shares: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,7 @@ class Matrix:
     counts: Sequence[Sequence[int]]
 
 
-Block = Cards | Lines | Listing | Picture | Matrix
+Block = Cards | Lines | Listing | Gallery | Bars | Matrix
 Section = tuple[str, Sequence[Block]]
 
 
@@ -70,8 +82,8 @@ def confusion(summary: Summary, whose: str) -> Section:
     if len(classes) > _MAX_MATRIX_CLASSES:
         return "Confusion matrix", [Lines([f"{len(classes):,} classes are too many to show; --json has it."])]
     blocks: list[Block] = [
-        Lines([f"{whose}, on {summary['data']['test_rows']:,} test rows."]),
+        Lines([f"{whose}, on {summary['data']['test_rows']:,} test rows{at_threshold(summary)}."]),
         Matrix(classes, summary.get("confusion_matrix", ())),
-        Lines([line.strip() for line in binary_lines(summary)]),
+        Lines([": ".join(line.strip() for line in binary_lines(summary)) + "."] * ("binary" in summary)),
     ]
     return "Confusion matrix", blocks if "confusion_matrix" in summary else []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..runs.summary import Summary
-from .text import Facts, aligned, describe_table, duration, number, one_line
+from .text import Facts, aligned, describe_table, duration, giveaway_lines, number, one_line
 
 _NOISE = "within noise"
 
@@ -17,7 +17,7 @@ def render(summary: Summary) -> str:
         (row["name"], one_line(row["best_params"])) for row in summary["strategies"] if row["best_params"]
     ]
     lines = [describe_table(summary), "", *aligned(table(summary), right_from=1), "", *legend(summary)]
-    lines += ["", "Best settings", *aligned(best), "", *findings(summary)]
+    lines += ["", "Best settings", *aligned(best), "", *findings(summary), *giveaway_lines(summary)]
     return "\n".join([*lines, f"Trials, and the model with the best score of all: {summary['folder']}"])
 
 

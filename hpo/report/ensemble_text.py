@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..runs.summary import Summary
-from .text import Facts, aligned, number
+from .text import Facts, aligned, giveaway_lines, number
 
 _FEATURES = {
     "none": "all",
@@ -25,6 +25,7 @@ def render(summary: Summary) -> str:
     for experiment in summary["experiments"]:
         lines += ["", title(experiment, summary), *aligned(table(experiment, summary), right_from=1)]
         lines += [*remarks(summary), *verdict(experiment, summary)]
+    lines += giveaway_lines(summary)
     saved = summary["experiments"][0]["name"]
     return "\n".join([*lines, "", f"Experiment {saved}'s ensemble, for `hpo predict`: {summary['folder']}"])
 

@@ -8,22 +8,20 @@ from collections.abc import Iterator
 from ..runs.store import Run
 from ..runs.summary import Summary
 from . import ensemble_text as text
-from . import figures
+from . import figures, tested
 from .blocks import (
     Block,
     Card,
     Cards,
+    Gallery,
     Lines,
     Listing,
     Picture,
     Section,
-    confusion,
     settings_table,
     tested_card,
 )
 from .text import Facts, number
-
-_PLOTTED_FEATURES = 20
 
 
 def sections(run: Run) -> Iterator[Section]:
@@ -43,11 +41,17 @@ def sections(run: Run) -> Iterator[Section]:
     verdict = Lines(list(text.verdict(saved, summary)), True)
     yield (
         "Result",
-        [verdict, Cards(cards), Lines([text.design(summary)]), settings_table(summary["best_params"])],
+        [
+            tested.giveaway_warning(summary),
+            verdict,
+            Cards(cards),
+            Lines([text.design(summary)]),
+            settings_table(summary["best_params"]),
+        ],
     )
     for experiment in summary["experiments"]:
         yield f"Experiment {experiment['name']}", _experiment(experiment, summary)
-    yield confusion(summary, f"Experiment {saved['name']}'s ensemble")
+    yield from tested.sections(summary)
 
 
 def _experiment(experiment: Facts, summary: Summary) -> list[Block]:
@@ -57,13 +61,18 @@ def _experiment(experiment: Facts, summary: Summary) -> list[Block]:
         kinds[text.model_label(model | {"kind": kind}, bool(summary["data"]["classes"]))].append(model)
     blocks: list[Block] = [
         Lines([text.title(experiment, summary), *text.verdict(experiment, summary)]),
-        Picture(
-            figures.ensemble_models(kinds, summary["metric"]), "Each model's test score and training time"
+        Gallery(
+            [
+                Picture(figures.ensemble_models(kinds, summary["metric"], by_time), description)
+                for by_time, description in (
+                    (False, "Each model's test score"),
+                    (True, "The same, by training time"),
+                )
+            ]
         ),
         Listing(text.table(experiment, summary)),
         Lines(list(text.remarks(summary))),
     ]
     if shares := experiment["importances"]:
-        largest = dict(sorted(shares.items(), key=lambda item: -item[1])[:_PLOTTED_FEATURES])
-        blocks.append(Picture(figures.importances(largest), "The most important features"))
+        blocks += [Lines(["The most important features:"]), *tested.importance_bars(shares)]
     return blocks

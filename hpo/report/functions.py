@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from ..evaluation.function import SIGNS, oriented
 from ..evaluation.trial import best_trial
 from ..runs.store import Run
-from . import figures, progress
-from .blocks import Block, Card, Cards, Lines, Picture, Section, settings_table
-from .searches import effect_blocks, trial_blocks
+from . import progress
+from .blocks import Block, Card, Cards, Lines, Section, settings_table
+from .searches import effect_blocks, score_blocks, trial_blocks
 from .text import significant
 
 
@@ -29,9 +29,8 @@ def sections(run: Run) -> Iterator[Section]:
     yield "Result" if run.summary else "Result so far", result
     if has_best:
         seconds, scores = progress.as_it_ran(ranked)
-        curve = figures.best_against_time({"optimize": progress.Curve(seconds, sign * scores)}, "value")
-        yield "Values", [Picture(figures.histograms(trials, "value"), "A histogram of the values")]
-        yield "Best value against time", [Picture(curve, "The best value against time")]
+        curves = {"optimize": progress.Curve(seconds, sign * scores)}
+        yield "Values", score_blocks(trials, curves, "value")
     if run.summary:
         yield "Effects and interactions", effect_blocks(run.summary, "value", sign, significant)
     yield "Trials", trial_blocks(trials, run.summary is not None, sign, significant)

@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from ..analysis.leaderboard import leaderboard
 from ..evaluation.trial import Trial, any_complete, best_trial
 from ..runs.store import Run, by_strategy_and_run
 from ..runs.summary import Summary
 from . import comparison_text as comparison
-from . import figures, progress
+from . import figures, progress, tested
 from .blocks import (
     Block,
     Card,
     Cards,
+    Gallery,
     Lines,
     Listing,
     Picture,
     Section,
-    confusion,
     settings_table,
     tested_card,
 )
@@ -32,7 +33,10 @@ from .text import (
     member_rows,
     number,
     one_line,
+    percent,
+    promise_lines,
     setting,
+    unclear_effects,
 )
 
 Strategies = Mapping[str, Sequence[Trial]]
@@ -53,19 +57,21 @@ def sections(run: Run) -> Iterator[Section]:
         yield "Best settings", [Listing([["strategy", f"best of all its runs, by {axis}"], *best], (0, 1))]
     else:
         yield "Result", _winner(summary, axis)
+    if summary and summary["kind"] != "compare":
+        yield from tested.sections(summary)
+        yield "Leaderboard", _leaderboard(summary, run.trials, axis)
     if curves := {
         name: curve for name in strategies if (curve := _curve(run, name, strategies[name])).scores.size
     }:
+        how = "A line is the mean of a strategy's runs, as if it ran by itself and took its rows in random order."
         yield (
             "Scores",
-            [Picture(figures.histograms(strategies, axis), f"Histograms of the {axis} by strategy")],
+            [Lines([how] * (run.settings["kind"] == "compare")), *score_blocks(strategies, curves, axis)],
         )
-        plot = Picture(figures.best_against_time(curves, axis), f"The best {axis} against time")
-        how = "The mean of each strategy's runs, as if it ran by itself and took its rows in random order."
-        yield "Best score against time", [plot, Lines([how] * (run.settings["kind"] == "compare"))]
     if summary:
         yield "Effects and interactions", effect_blocks(summary, axis)
-        yield confusion(summary, f"The model with the best {axis} of all")
+    if summary and summary["kind"] == "compare":
+        yield from tested.sections(summary)
     yield "Trials", trial_blocks(strategies, summary is not None)
 
 
@@ -122,40 +128,83 @@ def _winner(summary: Summary, axis: str) -> list[Block]:
             comparison.verdict(summary),
             "The test rows cannot tell the tuned model from the library's defaults.",
         )
+    if promise := summary.get("threshold"):
+        remark = f"with {percent(promise['test_fpr'])} false positives on the test rows"
+        cards.insert(
+            0,
+            Card(
+                f"detection, held to {100 * promise['fpr']:g}% false positives",
+                percent(promise["test_detection"]),
+                remark,
+            ),
+        )
     plan = Lines(list(header_lines(summary))[1:])
     if "test_accuracy" in summary:
         cards.append(Card("test accuracy", number(summary["test_accuracy"])))
     verdicts = [] if untuned is None else [verdict]
-    shown = [card for card in cards if card.value != number(None)]
-    blocks: list[Block] = [Lines(verdicts, True), Cards(shown), plan, Lines([*final_lines(summary)])]
+    shown = [card for card in cards if card.value not in (number(None), percent(None))]
+    blocks: list[Block] = [tested.giveaway_warning(summary), Lines(verdicts, True), Cards(shown)]
+    blocks += [plan, Lines([*final_lines(summary), *promise_lines(summary)])]
     if "blend" not in summary:
         return [*blocks, settings_table(summary["best_params"])]
-    blocks += [Lines(["The blend's members, as refitted:"]), Listing(member_rows(summary), (2, 3, 4))]
-    return [*blocks, Lines(["The leaderboard:"]), Listing(leaderboard_rows(summary), (4, 5, 6))]
+    return [*blocks, Lines(["The blend's members, as refitted:"]), Listing(member_rows(summary), (2, 3, 4))]
+
+
+def _leaderboard(summary: Summary, trials: Sequence[Trial], axis: str) -> list[Block]:
+    order = Lines([f"The best complete trials by {axis}. Seconds are those of one core."])
+    if "blend" in summary:
+        return [order, Listing(leaderboard_rows(summary), (4, 5, 6))]
+    rows = [
+        [str(row["trial"]), number(row["score"]), f"{row['seconds']:.3f}", one_line(row["params"])]
+        for row in leaderboard(trials)
+    ]
+    return [order, Listing([["trial", "score", "seconds", "settings"], *rows], (3,))]
 
 
 def _compared(summary: Summary, axis: str) -> list[Block]:
-    rows = comparison.table(summary)
+    rows, strategies = comparison.table(summary), summary["strategies"]
+    pictures = [Picture(figures.winners(strategies, axis), f"Each winner's {axis}")]
+    if any(row["gain_interval"] for row in strategies):
+        pictures.append(
+            Picture(figures.gains(strategies, summary["reference"], axis), "Each strategy's gain")
+        )
     return [
+        tested.giveaway_warning(summary),
         Lines(list(comparison.findings(summary)), True),
         Listing(rows, (0, len(rows[0]) - 1)),
         Lines(list(comparison.legend(summary))),
-        Picture(figures.winners(summary["strategies"], summary["reference"], axis), f"Each winner's {axis}"),
+        Gallery(pictures),
     ]
+
+
+def score_blocks(strategies: Strategies, curves: Mapping[str, progress.Curve], axis: str) -> list[Block]:
+    best = Picture(figures.best_against_time(curves, axis), f"The best {axis} against time")
+    are_many = len(strategies) > 1
+    histograms = [
+        Picture(address, f"A histogram of the {axis} for {name}")
+        for name, address in zip(strategies, figures.histograms(strategies, axis, are_many), strict=True)
+    ]
+    return [Gallery([best]), Gallery(histograms, True)] if are_many else [Gallery([best, *histograms])]
 
 
 def effect_blocks(summary: Summary, axis: str, sign: int = 1, shown: Format = number) -> list[Block]:
     if not summary["effects"]:
         return [Lines(["The trials are too few, or their scores too alike, to show any."])]
+    if line := unclear_effects(summary):
+        return [Lines([line])]
     higher, lower = ("best", "worst")[::sign]
     meaning = (
         f"An effect is the {axis} at a parameter's {higher} level less that at its {lower}. "
         "An interaction (a x b) is the most by which such a gap changes with a second parameter."
     )
+    plotted = summary["effects"][:_MAX_PLOTTED_EFFECTS]
+    pictures = [
+        Picture(address, f"The effect of each level of {effect['parameter']}")
+        for effect, address in zip(plotted, figures.level_effects(plotted), strict=True)
+    ]
     return [
-        Picture(
-            figures.level_effects(summary["effects"][:_MAX_PLOTTED_EFFECTS], axis), "Each level's effect"
-        ),
+        Lines([f"The {axis} at each level less the mean, with its 95% interval."]),
+        Gallery(pictures, is_small=True),
         Listing([["parameter", "size", "95% interval", ""], *effect_rows(summary, None, shown)], (0, 3)),
         Lines([meaning]),
     ]
@@ -176,14 +225,15 @@ def trial_blocks(
         return []
     names = list(dict.fromkeys(name for trial in listed for name in trial.params))
     errors = ["error"] * any(trial.error for trial in listed)
+    origin = [name for name in ("strategy", "run") if len({getattr(trial, name) for trial in listed}) > 1]
     rows = [
-        [trial.strategy, str(trial.run), str(trial.number), trial.state]
+        [*(str(getattr(trial, name)) for name in origin), str(trial.number), trial.state]
         + ["" if trial.score is None else shown(trial.score), f"{trial.seconds:.3f}"]
         + [setting(trial.params[name]) if name in trial.params else "" for name in names]
         + [trial.error or "" for _ in errors]
         for trial in sorted(listed, key=rank)
     ]
-    heading = ["strategy", "run", "number", "state", "score", "seconds", *names, *errors]
+    heading = [*origin, "trial", "state", "score", "seconds", *names, *errors]
     total = sum(map(len, strategies.values()))
     extent = f"All {total:,} trials, best first."
     if len(listed) < total:
@@ -191,7 +241,7 @@ def trial_blocks(
         extent += " The run's trials.csv has them all." * is_finished
     if any(trial.state == "stopped" for trial in listed):
         extent += " A stopped trial shows the score of an early, cheaper stage, and cannot win."
-    text_columns = (0, 3, *(len(heading) - 1 for _ in errors))
+    text_columns = [place for place, name in enumerate(heading) if name in ("strategy", "state", "error")]
     return [
         Lines([f"{extent} A heading sorts by its column."]),
         Listing([heading, *rows], text_columns, True),

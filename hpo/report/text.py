@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ Format = Callable[[float], str]
 
 _MAX_MATRIX_CLASSES = 12
 _SHOWN_INTERACTIONS = 3
+_SHOWN_COLUMNS = 5
+_LINE_WIDTH = 110
 
 
 def _described(params: Facts) -> list[str]:
@@ -44,13 +47,29 @@ def member_rows(summary: Summary) -> list[list[str]]:
 
 
 def render(summary: Summary) -> str:
-    parts = (header_lines, _settings, _scores, binary_lines, _confusion, _effects)
+    parts = (
+        header_lines,
+        _settings,
+        _scores,
+        _promise,
+        binary_lines,
+        _confusion,
+        _importances,
+        _effects,
+        giveaway_lines,
+    )
     blocks = ["\n".join(part(summary)) for part in parts]
     return "\n\n".join([*filter(None, blocks), f"Model and trials: {summary['folder']}"])
 
 
 def number(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.4f}" if abs(value) < 1000 else f"{value:,.0f}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "-"
+    return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.2%}"
 
 
 def significant(value: float) -> str:
@@ -155,10 +174,49 @@ def final_lines(summary: Summary) -> Iterator[str]:
         yield f"After that, the saved model learned from {'all ' * is_whole}{rows:,} rows."
 
 
+def giveaway_lines(summary: Summary) -> Iterator[str]:
+    if not (found := summary.get("giveaways")):
+        return
+    measure = "balanced accuracy" if summary["data"]["classes"] else "r2 of the target's ranks"
+    names = ", ".join(repr(one["column"]) for one in found)
+    scores = ", ".join(f"{one['score']:.3f}" for one in found)
+    subject, it = ("Column", "it") if len(found) == 1 else ("Each of the columns", "one")
+    yield f"{subject} {names} alone nearly gives the label away ({measure} on training rows: {scores})."
+    yield f"If {it} will not be known for new rows, or will not mean the same, leave it out with --drop."
+
+
+def promise_lines(summary: Summary) -> Iterator[str]:
+    if not (promise := summary.get("threshold")):
+        return
+    yield (
+        f"The saved model flags a row whose probability is above {promise['value']!r}. "
+        f"With {promise['confidence']:.0%} confidence, that keeps false positives to at most "
+        f"{100 * promise['fpr']:g}% on new rows like the {promise['negatives']:,} held-back negatives that set it."
+    )
+    measured = [
+        f"{percent(promise[rate])} of {promise[f'test_{rows}']:,} {rows}"
+        for rate, rows in (("test_detection", "positives"), ("test_fpr", "negatives"))
+        if promise[rate] is not None
+    ]
+    if measured:
+        yield f"The tested model, at its own threshold by the same rule, flagged {' and '.join(measured)}."
+
+
+def _promise(summary: Summary) -> Iterator[str]:
+    if summary.get("threshold"):
+        yield "Threshold"
+        for line in promise_lines(summary):
+            yield textwrap.fill(line, _LINE_WIDTH, initial_indent="  ", subsequent_indent="  ")
+
+
+def at_threshold(summary: Summary) -> str:
+    return ", at the threshold" * bool(summary.get("threshold"))
+
+
 def binary_lines(summary: Summary) -> Iterator[str]:
     if not (binary := summary.get("binary")):
         return
-    yield f"On the test split, with {binary['positive_class']!r} as the positive class"
+    yield f"On the test split, with {binary['positive_class']!r} as the positive class{at_threshold(summary)}"
     names = {"precision": "precision", "recall": "recall", "f1": "F1", "roc_auc": "ROC AUC"}
     yield "  " + ", ".join(f"{label} {number(binary[key])}" for key, label in names.items())
 
@@ -166,12 +224,29 @@ def binary_lines(summary: Summary) -> Iterator[str]:
 def _confusion(summary: Summary) -> Iterator[str]:
     classes = [str(label) for label in summary["data"]["classes"]]
     if "confusion_matrix" in summary and len(classes) <= _MAX_MATRIX_CLASSES:
-        yield "Confusion matrix (rows: true, columns: predicted)"
+        yield f"Confusion matrix{at_threshold(summary)} (rows: true, columns: predicted)"
         rows = [
             [label, *(f"{n:,}" for n in row)]
             for label, row in zip(classes, summary["confusion_matrix"], strict=True)
         ]
         yield from aligned([["", *classes], *rows], right_from=1)
+
+
+def _importances(summary: Summary) -> Iterator[str]:
+    if largest := [*summary.get("importances", {}).items()][:_SHOWN_COLUMNS]:
+        yield "Most important columns"
+        yield from aligned([(name, f"{share:.1%}") for name, share in largest], right_from=1)
+
+
+def _is_clear(effect: Facts) -> bool:
+    return bool(effect["interval"][0] > 0)
+
+
+def unclear_effects(summary: Summary) -> str:
+    """Return the one line that stands for all effects and interactions, if none of them is clear."""
+    if any(map(_is_clear, [*summary["effects"], *summary["interactions"]])):
+        return ""
+    return "No parameter has a clear effect: every 95% interval includes 0."
 
 
 def effect_rows(summary: Summary, most_pairs: int | None, shown: Format = number) -> list[tuple[str, ...]]:
@@ -181,7 +256,7 @@ def effect_rows(summary: Summary, most_pairs: int | None, shown: Format = number
             name,
             shown(found["size"]),
             f"{shown(low)} to {shown(high)}",
-            remark if low > 0 else "unclear",
+            remark if _is_clear(found) else "unclear",
         )
 
     rows = [row(one["parameter"], one, f"best: {one['best']}") for one in summary["effects"]]
@@ -190,6 +265,10 @@ def effect_rows(summary: Summary, most_pairs: int | None, shown: Format = number
 
 
 def _effects(summary: Summary) -> Iterator[str]:
-    if summary["effects"]:
-        yield "Effects on the validation score (best level less worst, with 95% interval)"
-        yield from aligned(effect_rows(summary, _SHOWN_INTERACTIONS))
+    if not summary["effects"]:
+        return
+    if line := unclear_effects(summary):
+        yield line
+        return
+    yield "Effects on the validation score (best level less worst, with 95% interval)"
+    yield from aligned(effect_rows(summary, _SHOWN_INTERACTIONS))
