@@ -13,6 +13,9 @@ from ..support.errors import InputError
 from ..support.progress import Budget, Pace
 from . import tabu
 from .bound import bound_from_levels, lower_bound
+from .by_rows.growth import grow_by_rows
+from .by_rows.layout import Layout, layout_for
+from .by_rows.rounds import Rounds
 from .constructions import Kind
 from .fill import filled
 from .job import Job
@@ -51,6 +54,10 @@ class Auto:
 
     def generate(self) -> tuple[Cells, int]:
         """Return an array, which may have free cells, and a lower bound."""
+        if layout := layout_for(self._job):
+            self._begin_with(grow_by_rows(layout, self._pace))
+            self._search_by_rows(layout)
+            return self._result()
         starts = Starts(self._job, self._pace)
         optimal = starts.constructed(Kind.OPTIMAL, np.inf, self._budget)
         by_formula = None if self._job.model.rules else next(optimal, None)
@@ -66,12 +73,16 @@ class Auto:
 
     def shrink(self, rows: Cells) -> tuple[Cells, int]:
         self._begin_with(rows)
-        with self._stoppable():
-            self._search()
+        if layout := layout_for(self._job):
+            entry_work = self._search_by_rows(layout)
+        else:
+            entry_work = self._entry_work
+            with self._stoppable():
+                self._search()
         if not (self._searched or self._done or self._pace.cancelled):
-            if self._entry_work == np.inf:
+            if entry_work == np.inf:
                 raise InputError(f"at most {MAX_ROWS:,} rows and {tabu.MAX_TUPLES:,} tuples can be shrunk")
-            seconds = 1 + self._entry_work // _ADVISED_WORK_PER_SECOND
+            seconds = 1 + entry_work // _ADVISED_WORK_PER_SECOND
             warnings.warn(f"shrinking this array needs a time limit of {seconds:.0f} s or more", stacklevel=3)
         return self._result()
 
@@ -87,7 +98,8 @@ class Auto:
     def _result(self) -> tuple[Cells, int]:
         """Free the cells that nothing needs, to be kept free or filled evenly, where that is worth its cost."""
         job, rows, work = self._job, self._best, self._entry_work
-        if work < (DEFAULT_WORK if self._keep_free else _WORK_TO_REBALANCE if self._searched else 0):
+        rebalances = self._searched and (job.model.weights or not job.constraints.on_clauses)
+        if work < (DEFAULT_WORK if self._keep_free else _WORK_TO_REBALANCE if rebalances else 0):
             tabu.expect(2 * work)
             rows = tabu.TabuSearch(job, filled(job, rows), 0).without_unneeded_cells(self._pace)
             rows = rows[(rows != FREE).any(axis=1) | (np.arange(len(rows)) < len(job.fixed))]
@@ -159,3 +171,11 @@ class Auto:
         finally:
             if (winner := portfolio.winner()).row_count < len(self._best):
                 self._arrays = [winner.best()]
+
+    def _search_by_rows(self, layout: Layout) -> float:
+        """Return the work that such a search needs to be worth starting."""
+        rounds = Rounds(layout, self._best, self.bound, self._pace)
+        with self._stoppable():
+            rounds.run(self._budget.deadline, self._threads)
+        self._arrays, self.bound, self._searched = [rounds.rows], rounds.bound, rounds.searched
+        return rounds.entry_work

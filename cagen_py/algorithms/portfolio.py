@@ -2,13 +2,28 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Generic, Protocol, TypeVar
 
 from ..support.progress import Budget, Pace
-from .tabu import TabuSearch
 
 
-class Portfolio:
-    def __init__(self, searches: Sequence[TabuSearch], bound: int, patience: int) -> None:
+class Search(Protocol):
+    finished: bool
+
+    @property
+    def work(self) -> int: ...
+    @property
+    def work_at_best(self) -> int: ...
+    @property
+    def row_count(self) -> int: ...
+    def advance(self, fewest_rows: int, work: int) -> None: ...
+
+
+OneSearch = TypeVar("OneSearch", bound=Search)
+
+
+class Portfolio(Generic[OneSearch]):
+    def __init__(self, searches: Sequence[OneSearch], bound: int, patience: float) -> None:
         """Without a deadline, a search gives up after `patience` work that has removed no row."""
         self._searches, self._bound, self._patience = searches, bound, patience
 
@@ -26,13 +41,13 @@ class Portfolio:
                 pace.cancelled = True
                 raise
 
-    def winner(self) -> TabuSearch:
+    def winner(self) -> OneSearch:
         return min(self._searches, key=lambda one: (one.row_count, one.work_at_best))
 
-    def _met_bound(self, one: TabuSearch) -> bool:
+    def _met_bound(self, one: Search) -> bool:
         return one.finished and one.row_count <= self._bound
 
-    def _advance(self, mine: TabuSearch, budget: Budget) -> None:
+    def _advance(self, mine: Search, budget: Budget) -> None:
         while not mine.finished and budget.work_left > 0:
             if budget.deadline is None and mine.work - mine.work_at_best > self._patience:
                 return

@@ -1,22 +1,32 @@
 """`Constraints`: all that drivers may ask about the rules, whichever engine has compiled them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.constraints import UNCONSTRAINED, Solver, check_rows
+from ..kernels.clauses import ClauseSearch
+from ..kernels.constraints import ON_CLAUSES, UNCONSTRAINED, Solver, check_rows
 from ..kernels.diagrams import new_search
-from ..model.expression import Rule
+from ..kernels.jit.vectors import Words
+from ..model.expression import Clause, Rule
 from ..model.spec import Cell, ModelSpec
 from ..model.values import FREE, Cells
 from ..support import limits
 from ..support.errors import InputError
 from ..support.progress import Pace
+from .clauses.component import ClauseComponent
 from .components import Component, linked_rules
+from .diagrams.builder import TooLargeError
 from .diagrams.component import DiagramComponent, flattened
 
 _PLAIN_SECONDS_PER_CELL = 3e-6  # To check a row without Numba.
+# Past these, no diagram is tried: for all the rules that are plain clauses, and for one set of any rules.
+_MOST_CLAUSES_FOR_DIAGRAMS = 80
+_MOST_RULES_FOR_DIAGRAMS = 5000
+_MOST_NAMED = 20  # Rules in one message.
 
 
 class ContradictionError(InputError):
@@ -25,40 +35,48 @@ class ContradictionError(InputError):
 
 class Constraints:
     def __init__(self, model: ModelSpec, rules: Sequence[Rule]) -> None:
-        if model.hidden:
-            raise InputError("hidden parameters cannot be solved yet")
         self.levels = np.array(model.levels, np.int64)
-        compiled = (_compiled(linked, model) for linked in linked_rules(rules))
+        self._model, self._rules = model, rules
+        diagrams, self._clauses = _compiled(rules, model)
+        compiled: list[Component] = [*diagrams, self._clauses] if self._clauses else [*diagrams]
         self._components = [component for component in compiled if component.columns]
-        self._diagrams = flattened(
-            [c for c in self._components if isinstance(c, DiagramComponent)], self.levels
-        )
+        self._diagrams = flattened([diagram for diagram in diagrams if diagram.columns], self.levels)
         self.worst_work = sum(component.worst_work for component in self._components)  # Of checking one row.
         self._component_of = np.full(len(self.levels), UNCONSTRAINED, np.int64)
         for number, component in enumerate(self._components):
-            self._component_of[list(component.columns)] = number
+            self._component_of[list(component.columns)] = ON_CLAUSES if component is self._clauses else number
         self.constrained = self._component_of != UNCONSTRAINED
+        self.on_clauses = self._clauses is not None  # Whether some rules have no diagram.
         read = [column for component in self._components for column in component.columns]
         numbering = np.array([*read, *np.flatnonzero(~self.constrained)], np.int64)
         self.first_cell = np.empty_like(self.levels)
         self.first_cell[numbering] = np.cumsum(self.levels[numbering]) - self.levels[numbering]
-        self.impossible: list[Cell] = []  # Values that no valid row holds.
-        self._clashes = self._find_clashes()
+        self.clashes = self._find_clashes()  # As `kernels.constraints` describes them.
+        cells = np.arange(len(self.clashes))
+        is_impossible = self.clashes[cells, cells >> 5] >> (cells & 31) & 1 == 1
+        columns = np.repeat(numbering, self.levels[numbering])[: len(cells)][is_impossible]
+        levels = cells[is_impossible] - self.first_cell[columns]
+        # Values that no valid row holds.
+        self.impossible: list[Cell] = sorted(zip(columns.tolist(), levels.tolist(), strict=True))
 
-    def _find_clashes(self) -> NDArray[np.uint32]:
+    def _find_clashes(self) -> Words:
         count = int(self.levels[self.constrained].sum())
         words = -(-count // 32)
         limits.require_memory(3 * count * words * 4, f"linking {count:,} values by rules")
-        packed = bytearray()
+        clashes = np.zeros((count, words), np.uint32)
         for component in self._components:
-            cells = [(c, v) for c in component.columns for v in range(self.levels[c])]
-            start, everything = int(self.first_cell[cells[0][0]]), (1 << len(cells)) - 1
-            for cell, companions in zip(cells, component.companions(), strict=True):
-                packed += ((everything ^ companions) << start).to_bytes(4 * words, "little")
-                if not companions:
-                    self.impossible.append(cell)
-        self.impossible.sort()
-        return np.frombuffer(packed, "<u4").astype(np.uint32).reshape(count, words)
+            component.mark_clashes(clashes, int(self.first_cell[component.columns[0]]))
+        return clashes
+
+    def all_as_clauses(self) -> ClauseSearch:
+        """Return every rule as clauses, for kernels that steer the solver themselves. Each thread needs its own."""
+        return self._all_clauses.search()
+
+    @cached_property
+    def _all_clauses(self) -> ClauseComponent:
+        if self._clauses and len(self._clauses.rules) == len(self._rules):
+            return self._clauses
+        return ClauseComponent(self._rules, self._model)
 
     def solver(self) -> Solver:
         """Return the rules as kernels take them, with scratch space of their own."""
@@ -66,11 +84,12 @@ class Constraints:
             self.levels,
             self._component_of,
             self.first_cell,
-            self._clashes,
+            self.clashes,
             work=np.zeros(1, np.int64),
             repaired=np.empty_like(self.levels),
             blank_row=np.full(len(self.levels), FREE, np.int16),
             diagrams=new_search(self._diagrams),
+            clauses=self._clauses.search() if self._clauses else None,
         )
 
     def possible_levels(self) -> NDArray[np.int64]:
@@ -83,7 +102,7 @@ class Constraints:
         levels = range(self.levels[column])
         if not self.constrained[column]:
             return list(levels)
-        clashes = np.bitwise_count(self._clashes[self.first_cell[column] :][: len(levels)]).sum(axis=1)
+        clashes = np.bitwise_count(self.clashes[self.first_cell[column] :][: len(levels)]).sum(axis=1)
         possible = np.argsort(clashes, kind="stable")[: self.possible_levels()[column]]
         return list(map(int, possible))
 
@@ -100,14 +119,39 @@ class Constraints:
     def broken_by(self, row: Sequence[int]) -> str:
         """Name an irreducible set of rules that the row cannot meet."""
         conflicts = (component.conflict(row) for component in self._components)
-        return "; ".join(map(str, next(filter(None, conflicts), ())))
+        return _named(next(filter(None, conflicts), []))
 
 
-def _compiled(rules: list[Rule], model: ModelSpec) -> Component:
-    """This is where a set of linked rules gets its engine."""
-    component = DiagramComponent(rules, model)
+def _compiled(
+    rules: Sequence[Rule], model: ModelSpec
+) -> tuple[list[DiagramComponent], ClauseComponent | None]:
+    """This is where each set of linked rules gets its engine."""
+    diagrams, left = [], []
+    sets = [
+        (linked, all(type(rule.expression) is Clause for rule in linked)) for linked in linked_rules(rules)
+    ]
+    is_product_line = sum(len(linked) for linked, plain in sets if plain) > _MOST_CLAUSES_FOR_DIAGRAMS
+    for linked, plain in sets:
+        if not ((plain and is_product_line) or len(linked) > _MOST_RULES_FOR_DIAGRAMS):
+            with suppress(TooLargeError):
+                diagrams.append(DiagramComponent(linked, model))
+                _require_satisfiable(diagrams[-1], model)
+                continue
+        left += linked
+    if not left:
+        return diagrams, None
+    clauses = ClauseComponent(left, model)
+    _require_satisfiable(clauses, model)
+    return diagrams, clauses
+
+
+def _require_satisfiable(component: Component, model: ModelSpec) -> None:
     if not component.satisfiable:
         culprits = component.conflict([FREE] * len(model.levels))
         verdict = "no row can meet this rule" if len(culprits) == 1 else "these rules contradict each other"
-        raise ContradictionError(f"{verdict}: {'; '.join(map(str, culprits))}")
-    return component
+        raise ContradictionError(f"{verdict}: {_named(culprits)}")
+
+
+def _named(rules: Sequence[Rule]) -> str:
+    more = f"; and {len(rules) - _MOST_NAMED:,} more" if len(rules) > _MOST_NAMED else ""
+    return "; ".join(map(str, rules[:_MOST_NAMED])) + more

@@ -4,18 +4,22 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Protocol
 
+from ..kernels.jit.vectors import Words
 from ..model.expression import Rule, columns_read
 
 
 class Component(Protocol):
     """Linked rules, compiled by some engine. Its other half, for kernels, is behind `kernels.constraints`."""
 
-    columns: Sequence[int]  # In the engine's own order. Empty if every row meets the rules.
+    columns: Sequence[int]  # In the engine's own order, and none hidden. Empty if no row can break the rules.
     satisfiable: bool
     worst_work: int  # Roughly the most that one question from a kernel costs.
 
-    def companions(self) -> list[int]:
-        """For each cell, numbered along `columns`: as bits, the cells that can share a valid row with it."""
+    def mark_clashes(self, clashes: Words, first: int) -> None:
+        """Set the bits of cells that no valid row holds together. They are numbered along `columns`, from `first`.
+
+        A cell that no valid row holds clashes with all, itself included. Other pairs may be left to the kernels.
+        """
 
     def conflict(self, row: Sequence[int]) -> list[Rule]:
         """Return rules that no completion of `row` meets together, none of which can be left out."""

@@ -3,7 +3,10 @@
 Columns that rules link form a component, and each question concerns the component of one column.
 
 Each (column, level) has the cell number `first_cell[column] + level`, and the cells that rules read come
-first. For these, bit b of `clashes[a]` says that no valid row holds both a and b.
+first. For these, bit b of `clashes[a]` says that no valid row holds both a and b. Diagrams find every such pair,
+and clauses only those that propagation shows.
+
+Numba drops a branch on whether an argument is None, so a model without clauses never compiles their solver.
 """
 
 from typing import NamedTuple
@@ -12,12 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model.values import FREE, Cells
+from .clauses import ClauseSearch, admits_row, admits_tuple, may_break, mend
 from .diagrams import FALSE, TRUE, DiagramSearch, find_path, follow_path
 from .jit.runtime import Kernel, helper
 from .jit.vectors import Ints, Words
 from .primitives import has_bit
 
 UNCONSTRAINED = -1  # The component of a column that no rule restricts.
+ON_CLAUSES = -2  # The one component of all rules that have no diagram.
 
 
 class Solver(NamedTuple):
@@ -31,25 +36,37 @@ class Solver(NamedTuple):
     repaired: Ints  # The columns that the last `repair` changed.
     blank_row: Cells
     diagrams: DiagramSearch
+    clauses: ClauseSearch | None
 
 
 @helper
 def can_complete(solver: Solver, row: Cells, column: int) -> bool:
     """Tell whether some choice for the row's free cells meets the rules."""
+    if _is_on(solver.clauses, solver.component[column]):
+        return admits_row(solver.clauses, row, solver.work)
     return find_path(solver.diagrams, column, row, row, TRUE, solver.work) >= 0
 
 
 @helper
 def can_break(solver: Solver, row: Cells, column: int) -> bool:
-    """Tell whether some choice for the row's free cells breaks a rule."""
+    """Tell whether some choice for the row's free cells breaks a rule. Clauses may say so though none does."""
+    if _is_on(solver.clauses, solver.component[column]):
+        return may_break(solver.clauses, row, solver.work)
     return find_path(solver.diagrams, column, row, row, FALSE, solver.work) >= 0
 
 
 @helper
 def repair(solver: Solver, row: Cells, column: int, kept: Cells) -> int:
     """Make a full row meet the rules by changing few cells, and none that `kept` sets. Return how many."""
+    if _is_on(solver.clauses, solver.component[column]):
+        return mend(solver.clauses, row, kept, solver.repaired, solver.work)
     length = find_path(solver.diagrams, column, kept, row, TRUE, solver.work)
     return follow_path(solver.diagrams, length, row, solver.repaired)
+
+
+@helper
+def _is_on(clauses: ClauseSearch | None, component: int) -> bool:
+    return clauses is not None and component == ON_CLAUSES
 
 
 @helper
@@ -74,7 +91,7 @@ def accepts(solver: Solver, row: Cells, columns: Ints, levels: Ints, count: int)
 @helper
 def is_possible(solver: Solver, columns: Ints, levels: Ints, count: int) -> bool:
     """Tell whether some valid row holds the first `count` cells of a tuple."""
-    pairs_settle_it = True
+    pairs_settle_it, on_clauses = True, 0
     for i in range(count):
         component = solver.component[columns[i]]
         if component != UNCONSTRAINED:
@@ -85,7 +102,10 @@ def is_possible(solver: Solver, columns: Ints, levels: Ints, count: int) -> bool
                     linked += 1
                     if has_bit(clashes, solver.first_cell[columns[j]] + levels[j]):
                         return False
-            pairs_settle_it &= linked <= 2
+            pairs_settle_it &= linked <= 2 or component == ON_CLAUSES
+            on_clauses += component == ON_CLAUSES
+    if on_clauses > 1 and not admits_tuple(solver.clauses, columns, levels, count, solver.work):
+        return False
     return pairs_settle_it or accepts(solver, solver.blank_row, columns, levels, count)
 
 

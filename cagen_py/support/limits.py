@@ -13,6 +13,10 @@ MAX_NESTING = 100
 MAX_MODEL_BYTES = 64 << 20
 MAX_ARRAY_BYTES = 8 << 30
 MAX_DIAGRAM_STEPS = 20_000_000  # To compile one set of linked rules, in all the orders tried: some seconds.
+MAX_CLAUSE_STEPS = 20_000_000  # To write out as clauses all the rules that are not clauses already.
+# In the units of `Budget`: some seconds for one question, and a minute or so to find the values that rules allow.
+MAX_SOLVER_WORK = 5 * 10**9
+MAX_PROBING_WORK = 5 * 10**10
 MAX_CALLABLE_CALLS = 1_000_000
 MAX_RULE_CELLS = 20_000_000  # Each mention of a parameter in a rule counts its values.
 

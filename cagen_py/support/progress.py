@@ -72,7 +72,11 @@ class Budget:
 
     def share(self, fraction: float) -> Budget:
         """Return a part of what is left. What is spent of it is spent of the whole."""
-        work = self.work_left * fraction
+        return self.part(self.work_left * fraction)
+
+    def part(self, work: float) -> Budget:
+        """Return so much of what is left, or all of it if that is less."""
+        work = min(work, self.work_left)
         return Budget(self.pace, work, self.deadline and time.monotonic() + work / 1e9, self)
 
     def copy(self) -> Budget:

@@ -130,6 +130,7 @@ def test_a_long_chain_of_rules_compiles():
 
 def test_rules_too_large_to_compile_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_DIAGRAM_STEPS", 2000)
+    monkeypatch.setattr(limits, "MAX_CLAUSE_STEPS", 2000)
     with pytest.raises(InputError, match="limit of 2,000 steps"):
         cagen_py.generate([30] * 4, constraints=["p0 * p1 != p2 * p3"])
 
@@ -146,10 +147,8 @@ def test_all_orders_of_columns_share_one_limit(monkeypatch):
     monkeypatch.setattr(limits, "MAX_DIAGRAM_STEPS", 50_000)
     nodes, branch = [], Diagrams.branch
     monkeypatch.setattr(Diagrams, "branch", lambda *args: nodes.append(None) or branch(*args))
-    with pytest.raises(InputError, match="steps to compile"):
-        cagen_py.generate(
-            [2] * 90, constraints=[f"p{i} or p{i * 7 % 90} or p{(i * i + 1) % 90}" for i in range(90)]
-        )
+    model = Model([2] * 90, constraints=[f"p{i} or p{i * 7 % 90} or p{(i * i + 1) % 90}" for i in range(90)])
+    assert model.compiled_rules.on_clauses
     assert len(nodes) <= 5001
 
 

@@ -101,7 +101,7 @@ def test_numba_still_has_the_private_names_that_save_time(tmp_path, monkeypatch)
     monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
     assert plan_with(kernel := Kernel(tuple_table.plan._function)) == 5
     assert compiler._OPTIONS == compiler._SHORTCUTS
-    assert "load_overload" in vars(kernel._fastest._cache)
+    assert "load_overload" in vars(kernel._fastest[False]._cache)
 
 
 def test_kernels_compile_and_are_cached_without_those_names(tmp_path, monkeypatch):
@@ -113,4 +113,4 @@ def test_kernels_compile_and_are_cached_without_those_names(tmp_path, monkeypatc
     monkeypatch.setattr(compiler, "_make_quick_and_forgiving", renamed)
     for cache_hits in 0, 1:
         assert plan_with(kernel := Kernel(tuple_table.plan._function)) == 5
-        assert kernel._fastest.stats.cache_hits.total() == cache_hits
+        assert kernel._fastest[False].stats.cache_hits.total() == cache_hits

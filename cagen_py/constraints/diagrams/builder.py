@@ -80,6 +80,15 @@ class Diagrams:
         # Deepest first, so that each step leaves what lies below it alone.
         return reduce(self.both, sorted(nodes, key=lambda node: -self.depth[node]), TRUE)
 
+    def copy_of(self, source: Diagrams, root: int) -> int:
+        """Return the root's diagram without the columns that this order lacks: any level of theirs will do."""
+        copies = {FALSE: FALSE, TRUE: TRUE}
+        for node in reversed(source.reachable(root)):
+            if children := tuple(copies[child] for child in source.children[node]):
+                depth = self._depth_of.get(source.order[source.depth[node]])
+                copies[node] = self._any_of(children) if depth is None else self.branch(depth, children)
+        return copies[root]
+
     def reachable(self, root: int) -> list[int]:
         """Return the nodes under `root`, parents before children."""
         found, pending = {root}, [root]
@@ -89,13 +98,15 @@ class Diagrams:
             pending += new
         return sorted(found, key=lambda node: (self.depth[node], node))
 
+    def _any_of(self, nodes: Iterable[int]) -> int:
+        deepest_first = sorted(nodes, key=lambda node: -self.depth[node])
+        return reduce(lambda left, right: self._join(left, right, TRUE), deepest_first, FALSE)
+
     def _truth(self, expression: Expression, rule: Rule) -> int:
         if isinstance(expression, AllOf):
             return self.all_of(self._truth(operand, rule) for operand in expression.operands)
         if isinstance(expression, AnyOf):
-            operands = (self._truth(operand, rule) for operand in expression.operands)
-            deepest_first = sorted(operands, key=lambda node: -self.depth[node])
-            return reduce(lambda left, right: self._join(left, right, TRUE), deepest_first, FALSE)
+            return self._any_of(self._truth(operand, rule) for operand in expression.operands)
         return self._combine(bool, (self._build(expression, rule),), rule)
 
     def _build(self, expression: Expression, rule: Rule) -> int:

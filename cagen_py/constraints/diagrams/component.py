@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 
 from ...kernels.diagrams import FALSE, TRUE, FlatDiagrams
-from ...kernels.jit.vectors import Ints
+from ...kernels.jit.vectors import Ints, Words
 from ...model.expression import Rule, columns_read
 from ...model.spec import Cell, ModelSpec
 from ...model.values import FREE
@@ -23,49 +23,57 @@ from .column_order import Order, narrowest_order, quick_orders
 # brief trials of several cost less than seeing a poor one through.
 _SHORT_TRIAL = 200_000
 _LONG_TRIAL = 1_000_000
+_MOST_COLUMNS_FOR_LONG_TRIALS = 100  # With more, a diagram is either found at once or hardly ever.
 
 
 class DiagramComponent:
-    """A `Component` as one decision diagram."""
+    """A `Component` as one decision diagram. Raises TooLargeError if clauses would serve the rules better."""
 
     def __init__(self, rules: list[Rule], model: ModelSpec) -> None:
-        self.rules = rules
-        self._levels = model.levels
+        self.rules, self._model, self._levels = rules, model, model.all_levels
         self._build()
         self.nodes = self.diagrams.reachable(self.root)
         self.columns = self.diagrams.order if self.root != TRUE else ()
         self.satisfiable = self.root != FALSE
         self.worst_work = sum(len(self.diagrams.children[node]) for node in self.nodes)
-        for node in self.nodes:
-            if isinstance(leaf := self.diagrams.value.get(node), Undefined):
-                cells = model.describe(sorted(self._path_to(node)))
-                raise InputError(f"{leaf.rule} cannot be worked out for {cells or 'any row'}: {leaf.cause}")
 
     def _build(self) -> None:
         reads = [sorted(set(columns_read(rule.expression))) for rule in self.rules]
         steps: float = limits.MAX_DIAGRAM_STEPS
+        self._rule_roots = list[int]()
         for order, edges in _attempts(reads):
-            self.diagrams = Diagrams(order, self._levels, steps, edges)
-            with suppress(TooLargeError), _room_to_build(len(order)):
-                self._rule_roots = [self.diagrams.of_rule(rule) for rule in self.rules]
-                self.root = self.diagrams.all_of(self._rule_roots)
-                return
-            if (steps := self.diagrams.steps_left) < 0:
+            # Past the trials, only a single rule is worth more effort: its clauses would be as many.
+            if steps < 0 or (edges == math.inf and len(self._rule_roots) == len(self.rules)):
                 break
-        linked = f", with the {len(self.rules) - 1:,} rules linked to it," if len(self.rules) > 1 else ""
-        raise InputError(
-            f"{self.rules[0]}{linked} takes more than the limit of {limits.MAX_DIAGRAM_STEPS:,} steps to compile; "
-            "use fewer values, or link fewer parameters by rules"
-        )
+            self._whole = Diagrams(order, self._levels, steps, edges)
+            with suppress(TooLargeError), _room_to_build(len(order)):
+                self._rule_roots = [self._whole.of_rule(rule) for rule in self.rules]
+                self.diagrams, self.root = self._without_hidden(self._whole.all_of(self._rule_roots))
+                return
+            steps = self._whole.steps_left
+        raise TooLargeError
+
+    def _without_hidden(self, root: int) -> tuple[Diagrams, int]:
+        whole = self._whole
+        nodes = whole.reachable(root)
+        for node in nodes:
+            if isinstance(leaf := whole.value.get(node), Undefined):
+                cells = self._model.describe(sorted(self._path_to(node, nodes)))
+                raise InputError(f"{leaf.rule} cannot be worked out for {cells or 'any row'}: {leaf.cause}")
+        order = [column for column in whole.order if column < len(self._model.levels)]
+        if len(order) == len(whole.order):
+            return whole, root
+        shown = Diagrams(order, self._levels, whole.steps_left, whole.edges_left)
+        return shown, shown.copy_of(whole, root)
 
     def conflict(self, row: Sequence[int]) -> list[Rule]:
-        diagrams = self.diagrams
+        diagrams = self._whole
         diagrams.steps_left = diagrams.edges_left = math.inf
         with _room_to_build(len(diagrams.order)):
             settled = diagrams.all_of(
                 diagrams.branch(depth, tuple(int(v == row[column]) for v in range(self._levels[column])))
                 for depth, column in enumerate(diagrams.order)
-                if row[column] != FREE
+                if column < len(row) and row[column] != FREE
             )
             culprits: list[int] = []
             suspects = sorted(range(len(self.rules)), key=lambda i: -diagrams.depth[self._rule_roots[i]])
@@ -81,13 +89,20 @@ class DiagramComponent:
                 settled = diagrams.both(settled, self._rule_roots[culprit])
         return [self.rules[i] for i in sorted(culprits)]
 
-    def _path_to(self, target: int) -> Iterator[Cell]:
-        for node in reversed(self.nodes):
-            if target in (children := self.diagrams.children[node]):
-                yield self.diagrams.order[self.diagrams.depth[node]], children.index(target)
+    def _path_to(self, target: int, nodes: list[int]) -> Iterator[Cell]:
+        for node in reversed(nodes):
+            if target in (children := self._whole.children[node]):
+                yield self._whole.order[self._whole.depth[node]], children.index(target)
                 target = node
 
-    def companions(self) -> list[int]:
+    def mark_clashes(self, clashes: Words, first: int) -> None:
+        companions, size = self._companions(), clashes[0].nbytes
+        everything = (1 << len(companions)) - 1
+        packed = b"".join(((everything ^ cells) << first).to_bytes(size, "little") for cells in companions)
+        clashes[first : first + len(companions)] = np.frombuffer(packed, "<u4").reshape(len(companions), -1)
+
+    def _companions(self) -> list[int]:
+        """For each cell, numbered along `columns`: as bits, the cells that can share a valid row with it."""
         depth, children, order = self.diagrams.depth, self.diagrams.children, self.diagrams.order
         first = [0]
         for column in order:
@@ -147,8 +162,10 @@ def _attempts(reads: list[list[int]]) -> Iterator[tuple[Order, float]]:
     """Yield orders of columns to try, each with the number of edges that it may follow."""
     quick = quick_orders(reads)
     yield from ((order, _SHORT_TRIAL) for order in quick)
+    if len(quick[0]) > _MOST_COLUMNS_FOR_LONG_TRIALS:
+        return
     narrowest = narrowest_order(reads, quick)
-    if len(orders := dict.fromkeys([narrowest, *quick[:2]])) > 1:
+    if len(orders := dict.fromkeys([narrowest, *quick[:2]])) > 1 or len(reads) > 1:
         yield from ((order, _LONG_TRIAL) for order in orders)
     yield narrowest, math.inf
 

@@ -35,7 +35,7 @@ def compile_kernel(function: Function, args: tuple[Any, ...], helpers: Mapping[A
         raise RuntimeError("NUMBA_DISABLE_JIT is set")
     with _lock, event.install_listener("numba:compile", _Announcer()):
         for helper in set(helpers) - _registered:
-            _register(helper, helpers[helper])
+            _register(helper, *helpers[helper])
         dispatcher = numba.njit(nogil=True, error_model="numpy", **_OPTIONS)(function)
         with suppress(OSError, RuntimeError):  # There is no folder to write to.
             _keep_in(_cache_folder(), dispatcher)
@@ -44,8 +44,8 @@ def compile_kernel(function: Function, args: tuple[Any, ...], helpers: Mapping[A
         return cast(Function, dispatcher)
 
 
-def _register(helper: Callable[..., Any], body: Callable[..., Any]) -> None:
-    options = {"forceinline": True, "error_model": "numpy", **_OPTIONS}
+def _register(helper: Callable[..., Any], body: Callable[..., Any], inline: bool) -> None:
+    options = {"forceinline": inline, "error_model": "numpy", **_OPTIONS}
     overload(helper, jit_options=options, strict=False)(lambda *args, **kwargs: body)
     _registered.add(helper)
 

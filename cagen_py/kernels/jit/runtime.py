@@ -25,7 +25,8 @@ _MANY_JOBS_SECONDS = 2.0  # In all: a process that keeps coming with small jobs 
 _ONCE_IMPORTED_SECONDS = 0.1  # Only the loading is left to pay for.
 _MOST_BYTES_TO_UNDO = 64 << 20  # A job with larger arrays is not small, and is not worth copying.
 
-_helpers: dict[Callable[..., Any], Callable[..., Any]] = {}  # From what kernels call to what is compiled.
+# From what kernels call to what is compiled, and whether that is copied into each caller.
+_helpers: dict[Callable[..., Any], tuple[Callable[..., Any], bool]] = {}
 
 
 class _OverdueError(Exception):
@@ -48,18 +49,28 @@ def helper(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
             raise _OverdueError
         return function(*args, **kwargs)
 
-    _helpers[timed] = function
+    _helpers[timed] = function, True
+    return timed
+
+
+def subroutine(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Mark a helper so large that a copy in each caller would take long to compile."""
+    timed = helper(function)
+    _helpers[timed] = function, False
     return timed
 
 
 class Kernel(Generic[Arguments, Result]):
-    """A loop that drivers call. It allocates nothing, changes only its arrays, and always takes the same types."""
+    """A loop that drivers call. It allocates nothing, changes only its arrays, and always takes the same types.
+
+    The last field of a named tuple may also be None. Then the kernel is compiled apart, without what reads it.
+    """
 
     force_compiled: ClassVar[bool | None] = None  # Lets tests run both ways.
 
     def __init__(self, function: Callable[Arguments, Result]) -> None:
         self._function = function
-        self._fastest: Callable[Arguments, Result] | None = None
+        self._fastest: dict[bool, Callable[Arguments, Result]] = {}
         self._plain_seconds = 0.0
         self._plain_seconds_before_job = 0.0
         self._worth_compiling = False
@@ -77,9 +88,10 @@ class Kernel(Generic[Arguments, Result]):
                 return self._try_plain(*args, **kwargs)
             except _OverdueError:
                 self._worth_compiling = True
-        if self._fastest is None:
-            self._fastest = self._compile(args)
-        return self._fastest(*args, **kwargs)
+        lacks_field = any(isinstance(arg, tuple) and arg[-1] is None for arg in args)
+        if lacks_field not in self._fastest:
+            self._fastest[lacks_field] = self._compile(args)
+        return self._fastest[lacks_field](*args, **kwargs)
 
     def _seconds_left(self) -> float:
         in_all = _ONCE_IMPORTED_SECONDS if "numba" in sys.modules else _MANY_JOBS_SECONDS
