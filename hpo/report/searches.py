@@ -151,7 +151,7 @@ def _winner(summary: Summary, axis: str) -> list[Block]:
 
 
 def _leaderboard(summary: Summary, trials: Sequence[Trial], axis: str) -> list[Block]:
-    order = Lines([f"The best complete trials by {axis}. Seconds are those of one core."])
+    order = Lines([f"The leaderboard ranks complete trials by {axis}. Seconds are those of one core."])
     if "blend" in summary:
         return [order, Listing(leaderboard_rows(summary), (4, 5, 6))]
     rows = [
