@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
+from collections.abc import Mapping
 from enum import Enum
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ import numpy as np
 
 from ..model.spec import Parameters
 from ..model.values import spell
+from ..suites.array import CoveringArray
 from ..support.errors import InputError
 from .generation import generate
 from .model import Model, load
@@ -28,6 +31,7 @@ def parametrize(
     """Run a test once for each row. `options` are those of `generate`.
 
     The test takes an argument for each parameter or, given `argument`, the row as a dict under that name.
+    If cases fail, pytest's summary names the values that could be the cause.
     """
     import pytest
 
@@ -46,8 +50,41 @@ def parametrize(
         for name, vs in zip(names, values, strict=True)
     ]
     ids = ["-".join(label[level] for label, level in zip(labels, row, strict=True)) for row in array.indices]
-    cases = [(row,) if argument else tuple(row.values()) for row in array]
-    return pytest.mark.parametrize([argument] if argument else list(names), cases, ids=ids)
+    cases = _Cases(array, argument)
+    return pytest.mark.parametrize(cases.arguments, cases, ids=ids)
+
+
+class _Cases(list[tuple[object, ...]]):
+    """The arguments for each row. The plugin finds them in the test's mark, and asks which row a case is."""
+
+    def __init__(self, array: CoveringArray, argument: str | None) -> None:
+        super().__init__((row,) if argument else tuple(row.values()) for row in array)
+        self._array, self.arguments = array, [argument] if argument else list(array.model.names)
+        self._row_of = {tuple(map(id, case)): r for r, case in enumerate(self)}
+        self._labels = list(map(_distinct_labels, array.model.values))
+        self._others: dict[str, dict[int, int]] = {}
+
+    def describe_cagen_case(self, arguments: Mapping[str, object]) -> dict[str, Any] | None:
+        """Return plain data. The arguments of further `parametrize` marks count as parameters too."""
+        model, r = (
+            self._array.model,
+            self._row_of.get(tuple(id(arguments.get(name)) for name in self.arguments)),
+        )
+        if r is None:  # Another plugin has replaced the arguments.
+            return None
+        cells = list(enumerate(self._array.indices[r].tolist()))
+        labels = {model.names[column]: self._labels[column][level] for column, level in cells}
+        for name in sorted(arguments.keys() - set(self.arguments)):
+            seen = self._others.setdefault(name, {})
+            labels[name] = _label(arguments[name], seen.setdefault(id(arguments[name]), len(seen)))
+        negatives = [model.names[column] for column, level in cells if (column, level) in model.negatives]
+        return {"labels": labels, "negatives": negatives, "strength": self._array.strength}
+
+
+def _distinct_labels(values: tuple[object, ...]) -> list[str]:
+    labels = [_label(value, level) for level, value in enumerate(values)]
+    uses = Counter(labels)
+    return [label if uses[label] == 1 else f"{label}#{level}" for level, label in enumerate(labels)]
 
 
 def _label(value: object, level: int) -> str:

@@ -1,0 +1,1 @@
+"""Fault location: which tuples could have made rows fail, which are likeliest, and what to run next."""
