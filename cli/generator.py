@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +10,10 @@ from typer import Argument, Option
 
 import cagen_py
 
-from . import shell
+from . import shell, suite_commands
 from .generator_options import (
+    ARRAY_HELP,
+    MODEL_HELP,
     Array,
     Cells,
     Encoding,
@@ -34,7 +37,7 @@ from .generator_options import (
 )
 from .generator_output import print_verdict, write_array
 
-app = shell.new_app("Generate, check, shrink and compare covering arrays.")
+app = shell.new_app("Generate, check and maintain covering arrays, and find the causes of failures.")
 
 
 @app.command()
@@ -53,6 +56,10 @@ def generate(
     extend: Annotated[
         Path | None, Option(metavar="ROWS", help="Keep these rows, and add only what is missing.")
     ] = None,
+    max_rows: Annotated[
+        int | None, Option(metavar="N", help="Write only the N best rows, though they miss tuples.")
+    ] = None,
+    best_first: Annotated[bool, Option("--best-first/--as-grown", help="The order of the rows.")] = True,
     indices: Indices = False,
     cells: Cells = "auto",
     no_header: NoHeader = False,
@@ -75,6 +82,8 @@ def generate(
         time=time_left(seconds),
         threads=threads,
         keep_free=keep_free,
+        best_first=best_first,
+        max_rows=max_rows,
         progress=shell.status,
     )
     write_array(array, output, format, indices, no_header)
@@ -82,10 +91,15 @@ def generate(
 
 @app.command()
 def verify(
-    model: Model,
-    array: Array,
+    model: Annotated[
+        str, Argument(metavar="MODEL|SUITE", help=f"{MODEL_HELP} Or a suite alone, against its own values.")
+    ],
+    array: Annotated[Path | None, Argument(metavar="ARRAY", help=ARRAY_HELP)] = None,
     strength: Strength = None,
     lambda_: Lambda = 1,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="With no model: it is no parameter. May be repeated.")
+    ] = None,
     as_json: Json = False,
     indices: ReadIndices = False,
     cells: Cells = "auto",
@@ -94,9 +108,18 @@ def verify(
     encoding: Encoding = None,
 ) -> None:
     """Check an array's coverage and rules. Exits with 1 if it has a fault."""
-    loaded = load_model(model, model_format, match, encoding)
-    rows = cagen_py.read_array(array, loaded, cells="indices" if indices else cells, encoding=encoding)
-    print_verdict(cagen_py.verify(loaded, rows, strength, lambda_=lambda_, progress=shell.status), as_json)
+    check = partial(
+        cagen_py.verify, strength=strength, lambda_=lambda_, ignore=ignore or (), progress=shell.status
+    )
+    if array is None:
+        report = check(model, encoding=encoding)
+    else:
+        loaded = load_model(model, model_format, match, encoding)
+        report = check(
+            loaded,
+            cagen_py.read_array(array, loaded, cells="indices" if indices else cells, encoding=encoding),
+        )
+    print_verdict(report, as_json)
 
 
 @app.command()
@@ -133,7 +156,8 @@ def shrink(
         keep_free=keep_free,
         progress=shell.status,
     )
-    write_array(smaller, output, format, indices, no_header, f" (from {len(rows):,})")
+    remarks = ["your own columns are empty in rows that changed"] if rows.own_columns else []
+    write_array(smaller, output, format, indices, no_header, f" (from {len(rows):,})", remarks)
 
 
 @app.command()
@@ -161,6 +185,10 @@ def compare(
         loaded, named, strength, lambda_=lambda_, seed=seed, time=time_left(seconds), progress=shell.status
     )
     print_verdict(comparison, as_json)
+
+
+app.command()(suite_commands.update)
+app.command()(suite_commands.locate)
 
 
 def main() -> None:

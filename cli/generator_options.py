@@ -17,9 +17,10 @@ from . import shell
 _EXIT_SECONDS = 0.1  # Of --time, kept for writing the array.
 *_TITLES, _LAST_TITLE = (format.title for format in FORMATS.values())
 
-_MODEL_HELP = f"A {', '.join(_TITLES)} or {_LAST_TITLE} file, or levels such as 3^4,2^10."
-Model = Annotated[str, Argument(metavar="MODEL", help=_MODEL_HELP)]
-Array = Annotated[Path, Argument(metavar="ARRAY", help="A CSV, TSV or JSON file of rows.")]
+ARRAY_HELP = "A CSV, TSV, JSON or Excel file of rows."
+MODEL_HELP = f"A {', '.join(_TITLES)} or {_LAST_TITLE} file, or levels such as 3^4,2^10."
+Model = Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)]
+Array = Annotated[Path, Argument(metavar="ARRAY", help=ARRAY_HELP)]
 Strength = Annotated[
     int | None,
     Option("--t", "-t", "--strength", metavar="N", help="Strength. Default: the model's, or 2."),
@@ -37,7 +38,7 @@ Encoding = Annotated[
     Option(metavar="NAME", help="Of the files read, such as cp1252 or utf-16. Default: UTF-8."),
 ]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Default: standard output.")]
-Format = Annotated[str | None, Option(metavar="csv|tsv|json", help="Default: by extension, or csv.")]
+Format = Annotated[str | None, Option(metavar="csv|tsv|json|xlsx", help="Default: by extension, or csv.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same array.")]
 Threads = Annotated[int | None, Option(metavar="N", help="Default: all cores.")]
 Seconds = Annotated[

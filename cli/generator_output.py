@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from typer import Exit
@@ -16,9 +17,9 @@ from . import shell
 _LONG_NUMBER = 10**9  # From here, a grid's size is easier to read as a power of ten.
 
 
-def print_verdict(result: cagen_py.Report | cagen_py.Comparison, as_json: bool) -> None:
+def print_verdict(result: cagen_py.Report | cagen_py.Comparison | cagen_py.Diagnosis, as_json: bool) -> None:
     shell.status.clear()
-    print(json.dumps(result.to_dict()) if as_json else result)
+    print(json.dumps(result.to_dict(), default=str) if as_json else result)
     raise Exit(0 if result.ok else 1)
 
 
@@ -26,9 +27,10 @@ def write_array(
     array: cagen_py.CoveringArray,
     output: Path | None,
     format: str | None,
-    indices: bool,
-    no_header: bool,
+    indices: bool = False,
+    no_header: bool = False,
     origin: str = "",
+    remarks: Sequence[str] = (),
 ) -> None:
     shell.status.clear()
     guarded = array.write(output or sys.stdout.buffer, format, indices=indices, header=not no_header)
@@ -38,14 +40,12 @@ def write_array(
         share = f"{100 * len(array) / grid:.3g}% of the full grid's {grid:,}"
     else:
         share = f"1 in 10^{math.log10(grid) - math.log10(len(array)):.0f} of the full grid"
-    remarks = []
     if guarded:
-        remarks.append(f"; {guarded:,} formula-like texts are guarded with a leading ' (JSON is exact)")
-    if origin and array.suite is not None and array.suite.own_columns:
-        remarks.append("; your own columns are empty in rows that changed")
+        remarks = [*remarks, f"{guarded:,} formula-like texts are guarded with a leading ' (JSON is exact)"]
     rules = len(array.model.rules) - bool(array.model.negatives)  # The limit on those is not the user's rule.
+    verdict = " (optimal)" if array.optimal else "" if array.complete else " (INCOMPLETE)"
     shell.note(
         f"{len(array):,} rows{origin} at strength {array.strength}, lower bound {array.lower_bound:,}"
-        f"{' (optimal)' if array.optimal else ''}, {share}, {rules:,} rule{'s' * (rules != 1)}, "
-        f"{shell.seconds_so_far():.2f} s{''.join(remarks)}"
+        f"{verdict}, {share}, {rules:,} rule{'s' * (rules != 1)}, "
+        f"{shell.seconds_so_far():.2f} s{''.join(f'; {remark}' for remark in remarks)}"
     )

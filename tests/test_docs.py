@@ -36,8 +36,9 @@ def test_python_examples_run(page, tmp_path):
     run([sys.executable, "page.py"], tmp_path)
 
 
-def test_the_generators_commands_run(tmp_path):
-    run(["sh", "-ec", "\n".join(blocks(ROOT / "docs/generating.md", "sh"))], tmp_path)
+@pytest.mark.parametrize("name", ["generating.md", "suites.md"])
+def test_the_generators_commands_run(name, tmp_path):
+    run(["sh", "-ec", "\n".join(blocks(ROOT / "docs" / name, "sh"))], tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

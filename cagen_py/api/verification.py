@@ -1,8 +1,10 @@
 """Checks an array against a model: its coverage, its rules and its seed rows."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,8 +12,11 @@ from ..model.spec import Parameters, checked_count
 from ..suites.coverage import EXAMPLES, find_gaps
 from ..suites.python_rows import Rows, as_levels, matching_rows
 from ..support import limits
+from ..support.errors import InputError, option
 from ..support.progress import Pace, Progress
 from .model import Model, as_model
+
+_COLUMNS_SHOWN = 30
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,9 @@ class Report:
     invalid: list[tuple[int, str]]  # The first few, as row number (from 1) and the rules broken.
     absent_seeds: list[str]
     _missing_text: list[str]
+    parameters: dict[str, int] | None = (
+        None  # With no model: the columns taken, and how many values each has.
+    )
 
     @property
     def ok(self) -> bool:
@@ -40,7 +48,7 @@ class Report:
         return self.ok
 
     def to_dict(self) -> dict[str, Any]:
-        found = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        found = {name: value for name, value in vars(self).items() if name[0] != "_" and value is not None}
         covered = self.required - self.missing_count
         return {"ok": self.ok, "coverage": self.coverage, "covered": covered, **found}
 
@@ -50,6 +58,12 @@ class Report:
             f"{'OK' if self.ok else 'FAILED'}: {self.rows:,} rows cover {covered:,} of {self.required:,} "
             f"tuples at strength {self.strength} ({percent(self.coverage)})"
         ]
+        if self.parameters is not None:
+            columns = [f"{name} ({count:,})" for name, count in self.parameters.items()]
+            more = f" and {len(columns) - _COLUMNS_SHOWN:,} more" if len(columns) > _COLUMNS_SHOWN else ""
+            lines.append(
+                f"with no model, so no rules; values by column: {', '.join(columns[:_COLUMNS_SHOWN])}{more}"
+            )
         for count, kind, examples in (
             (self.missing_count, "missing tuples", [f"missing: {text}" for text in self._missing_text]),
             (self.invalid_count, "invalid rows", [f"row {r} breaks {why}" for r, why in self.invalid]),
@@ -67,19 +81,39 @@ def percent(share: float) -> str:
 
 
 def verify(
-    model: Model | Parameters,
-    rows: Rows,
+    model: Model | Parameters | Rows | str | os.PathLike[str],
+    rows: Rows | None = None,
     strength: int | None = None,
     *,
     lambda_: int = 1,
+    ignore: Iterable[str] = (),
+    encoding: str | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Check that `rows` hold every tuple that the rules allow `lambda_` times, and break no rule.
 
     `rows` is a CoveringArray, a NumPy array of level indices, a data frame, or rows of values as dicts or
     lists. A free cell covers nothing.
+
+    `verify(suite)`, with a file or rows but no model, takes each column's values from the suite itself. `ignore`
+    then names columns that are no parameters, and `encoding` is the file's.
     """
-    model = as_model(model)
+    if rows is None:
+        from ..suites.without_model import implied_model
+
+        implied, cells = implied_model(model, ignore, encoding)
+        report = _verify(as_model(implied), cells, strength, lambda_, progress)
+        return replace(report, parameters=dict(zip(implied.names, implied.levels, strict=True)))
+    if ignore:
+        raise InputError(
+            f"{option('ignore')} is for a suite with no model, which would say what the parameters are"
+        )
+    return _verify(as_model(cast("Model | Parameters", model)), rows, strength, lambda_, progress)
+
+
+def _verify(
+    model: Model, rows: Rows, strength: int | None, lambda_: int, progress: Progress | None
+) -> Report:
     strength = model.strength_for(strength)
     times = checked_count("lambda", lambda_, limits.MAX_LAMBDA)
     cells, pace = as_levels(rows, model), Pace(progress)

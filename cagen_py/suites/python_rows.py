@@ -12,6 +12,7 @@ from ..model.spec import ModelSpec
 from ..model.values import FREE, Cells, identity
 from ..support.errors import InputError
 from .array import CoveringArray
+from .suite import OwnColumn
 
 Rows = CoveringArray | np.ndarray | Iterable[Mapping[str, Any]] | Iterable[Sequence[Any]]
 
@@ -44,23 +45,50 @@ def as_levels(rows: Rows, model: ModelSpec) -> Cells:
     return np.array(table, np.int16).reshape(len(table), len(known))
 
 
-def _frame_rows(frame: Any, model: ModelSpec) -> list[dict[str, Any]]:
+def _frame_rows(frame: Any, model: ModelSpec | None) -> list[dict[str, Any]]:
     """`pd.NA` is a free cell, as in `to_frame`. pandas reads `None` back as NaN."""
     import pandas as pd
 
     nan = identity(float("nan"))
-    without_nan = {
-        name
-        for name, values in zip(model.names, model.values, strict=True)
-        if nan not in map(identity, values)
-    }
+    parameters = () if model is None else zip(model.names, model.values, strict=True)
+    with_nan = {name for name, values in parameters if nan in map(identity, values)}
     return [
         {
-            name: None if name in without_nan and identity(value) == nan else value
+            name: None if name not in with_nan and identity(value) == nan else value
             for name, value in zip(frame.columns, row, strict=True)
             if value is not pd.NA
         }
         for row in frame.itertuples(index=False, name=None)
+    ]
+
+
+def python_columns(rows: Rows) -> list[OwnColumn]:
+    """Return the columns of rows whose model is not known. A cell that a row leaves out has the code -1."""
+    if isinstance(rows, CoveringArray):
+        model = rows.model
+        columns = list(map(OwnColumn, model.names, map(list, model.values), rows.indices.T))
+        layout = () if rows.suite is None else rows.suite.layout
+        placed = [columns[entry] if isinstance(entry, int) else entry for entry in layout]
+        return placed + [column for place, column in enumerate(columns) if place not in layout]
+    if hasattr(rows, "itertuples") and hasattr(rows, "columns"):
+        rows = _frame_rows(rows, None)
+    if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
+        raise InputError("expected a file, or a list of rows")
+    table, found = list(rows), dict[str, tuple[dict[object, tuple[int, object]], NDArray[np.int32]]]()
+    for r, row in enumerate(table):
+        if isinstance(row, str) or not isinstance(row, Mapping | Sequence | np.ndarray):
+            raise InputError(f"row {r + 1}: expected a dict, or a list of values")
+        for name, value in (
+            row.items() if isinstance(row, Mapping) else ((f"p{c}", v) for c, v in enumerate(row))
+        ):
+            if (name := str(name)) not in found:
+                found[name] = {}, np.full(len(table), -1, np.int32)
+            values, codes = found[name]
+            codes[r] = values.setdefault(identity(value), (len(values), value))[0]
+    if not found:
+        raise InputError("the suite has no rows")
+    return [
+        OwnColumn(name, [v for _, v in values.values()], codes) for name, (values, codes) in found.items()
     ]
 
 
