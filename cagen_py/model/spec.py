@@ -29,6 +29,13 @@ class Group(NamedTuple):
     strength: int
 
 
+class SubModel(NamedTuple):
+    """Columns that are covered among themselves in few set-ups, which then count as one parameter's values."""
+
+    columns: tuple[int, ...]
+    strength: int | None  # By default, that of the whole.
+
+
 class Seed(NamedTuple):
     """A row that must appear: a level or FREE for each column, and its place for messages."""
 
@@ -56,6 +63,7 @@ class ModelSpec:
         weights: Mapping[Cell, int] | None = None,
         negatives: Iterable[Cell] = (),
         hidden: Hidden = (),
+        submodels: Iterable[Mapping[str, Any] | SubModel] = (),
     ) -> None:
         named, self.hidden = _shown_and_hidden(_checked_parameters(parameters), hidden)
         self.names: tuple[str, ...] = tuple(named)
@@ -76,10 +84,24 @@ class ModelSpec:
         self.columns = {name: column for column, name in enumerate(self.names)}
         self.rules = (*rules, self.limit_on_negatives(1)) if self.negatives else tuple(rules)
         self.groups, self.seeds = self.checked_groups(groups), self.checked_seeds(seeds)
+        self.submodels = tuple(self._submodel(*item) for item in numbered("sub-model", submodels))
         self.files: tuple[Path, ...] = ()  # What it was read from, so that no array is written over them.
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.names)} parameters, {len(self.rules)} rules>"
+
+    @property
+    def outside_submodels(self) -> tuple[int, ...]:
+        inside = {column for part in self.submodels for column in part.columns}
+        return tuple(column for column in range(len(self.names)) if column not in inside)
+
+    @property
+    def units(self) -> int:
+        """How many things the whole combines: each sub-model, and each parameter that is in none."""
+        return len(self.submodels) + len(self.outside_submodels)
+
+    def submodel_groups(self, strength: int) -> list[Group]:
+        return [Group(columns, own or min(strength, len(columns))) for columns, own in self.submodels]
 
     def checked_levels(self, indices: NDArray[Any]) -> NDArray[np.int16]:
         """Return rows of level indices in the form that kernels take. They do not check bounds."""
@@ -93,16 +115,22 @@ class ModelSpec:
     def strength_for(self, asked: int | None) -> int:
         """Return the strength asked for, or else the model's own, or else 2."""
         if asked is None:
-            asked = self.strength or min(2, len(self.names))
+            asked = self.strength or min(2, self.units)
         if checked_count("strength", asked) > len(self.names):
             raise InputError(f"strength {asked} is above the number of parameters, {len(self.names)}")
         return int(asked)
 
     def requirements(self, strength: int) -> list[Group]:
-        """Return the groups to cover, strongest first, without those that another implies."""
-        everything = Group(tuple(range(len(self.names))), strength)
+        """Return the groups to cover, strongest first, without those that another implies.
+
+        What links a sub-model to the rest is not among them, since it depends on the set-ups that are chosen.
+        """
+        wanted = [Group(tuple(range(len(self.names))), 1 if self.submodels else strength), *self.groups]
+        if self.submodels:
+            others = self.outside_submodels
+            wanted += [*self.submodel_groups(strength), Group(others, min(strength, len(others)))]
         needed: list[Group] = []
-        for group in sorted([everything, *self.groups], key=lambda g: (-g.strength, -len(g.columns))):
+        for group in sorted(wanted, key=lambda g: (-g.strength, -len(g.columns))):
             if not any(set(group.columns) <= set(stronger.columns) for stronger in needed):
                 needed.append(group)
         return needed
@@ -155,6 +183,15 @@ class ModelSpec:
         if len(set(group.columns)) < len(group.columns):
             raise InputError(f"{place}: a parameter is listed twice")
         return Group(group.columns, checked_count(f"{place}: strength", group.strength, len(group.columns)))
+
+    def _submodel(self, part: Mapping[str, Any] | SubModel, place: str) -> SubModel:
+        if isinstance(part, SubModel):
+            return part
+        if not isinstance(part, Mapping) or set(part) - {"strength"} != {"parameters"}:
+            raise InputError(f'{place}: a sub-model has the key "parameters", and may have "strength"')
+        own = part.get("strength")
+        columns, strength = self._group({**part, "strength": 1 if own is None else own}, place)
+        return SubModel(columns, None if own is None else strength)
 
     def limit_on_negatives(self, most: int) -> Rule:
         count: list[Expression] = [
