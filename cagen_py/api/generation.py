@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -24,6 +25,7 @@ from ..support.progress import Progress
 from .model import Model, as_model
 from .options import Options
 from .row_order import check_max_rows, cut_short, in_best_order
+from .submodels import generate_with_setups, shrink_with_setups
 from .verification import verify
 
 
@@ -62,6 +64,20 @@ def generate(
     if impossible := model.impossible_values():
         more = f" and {len(impossible) - 10} more" if len(impossible) > 10 else ""
         warnings.warn(f"the rules never allow {model.describe(impossible[:10])}{more}", stacklevel=2)
+    if model.submodels:
+        solve = partial(generate, algorithm=algorithm, seed=seed, threads=threads, progress=progress)
+        rows, bound = generate_with_setups(
+            model,
+            options.strength,
+            rows,
+            solve,
+            time,
+            lambda_=lambda_,
+            keep_free=keep_free,
+            best_first=best_first,
+        )
+        suite = None if suite is None else suite.extended(rows)
+        return cut_short(CoveringArray(model, rows, options.strength, bound, suite), max_rows, lambda_)
     bounds = []
     for stage in model.stages():
         takes_part = stage.allows(rows)
@@ -101,6 +117,17 @@ def shrink(
         raise InputError(
             f"only a sound array can be shrunk; verify says: {str(report).splitlines()[1].strip()}"
         )
+    if model.submodels:
+        solve = partial(
+            shrink,
+            lambda_=lambda_,
+            seed=seed,
+            time=time,
+            threads=threads,
+            keep_free=keep_free,
+            progress=progress,
+        )
+        return shrink_with_setups(model, options.strength, cells, suite, solve)
     pinned, bounds = np.full_like(cells, FREE), []
     for wanted in model.seeds:
         holder = pinned[matching_rows(cells, wanted.levels).argmax()]

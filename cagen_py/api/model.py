@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from ..constraints.compiled import Constraints, ContradictionError
 from ..formats import read_model
 from ..formats.python_rules import Constraint, rules_from
-from ..model.spec import Cell, Group, Hidden, ModelSpec, Parameters, Seed
+from ..model.spec import Cell, Group, Hidden, ModelSpec, Parameters, Seed, SubModel
 
 
 class Model(ModelSpec):
     """What to cover.
 
     `parameters` maps names to values, or lists level counts. `constraints` are Python expressions or
-    callables; `groups`, `seeds` and `hidden` are as in a JSON spec. Three options are keyed by
-    (column, level): `aliases` gives a value's other spellings, `weights` its share of free cells, and
+    callables; `groups`, `seeds`, `hidden` and `submodels` are as in a JSON spec. Three options are keyed
+    by (column, level): `aliases` gives a value's other spellings, `weights` its share of free cells, and
     `negatives` lists invalid inputs, of which a row holds at most one.
     """
 
@@ -38,6 +38,7 @@ class Model(ModelSpec):
         weights: Mapping[Cell, int] | None = None,
         negatives: Iterable[Cell] = (),
         hidden: Hidden = (),
+        submodels: Iterable[Mapping[str, Any] | SubModel] = (),
     ) -> None:
         super().__init__(
             parameters,
@@ -48,6 +49,7 @@ class Model(ModelSpec):
             weights=weights,
             negatives=negatives,
             hidden=hidden,
+            submodels=submodels,
         )
         self.rules = (*rules_from(constraints, self), *self.rules)
 
@@ -113,8 +115,8 @@ def load(
 ) -> Model:
     """Read a model from a file, or from a level list such as `3^4,2^10`.
 
-    `format` is json, acts, ctwedge, dimacs, featureide, uvl, casa or pict. By default the extension tells it,
-    or else the content.
+    `format` is json, acts, acts-xml, ctwedge, dimacs, featureide, uvl, casa or pict. By default the extension
+    tells it, or else the content.
     `match` is pict or exact: whether a PICT rule on `on` or `1` also means the values `ON` and `1.0`.
     """
     return Model.from_spec(read_model(source, format, encoding=encoding, match=match))
