@@ -15,6 +15,7 @@ from ..support import limits
 from ..support.errors import InputError, option
 from ..support.progress import Pace, Progress
 from .model import Model, as_model
+from .submodels import setup_gaps
 
 _COLUMNS_SHOWN = 30
 
@@ -126,6 +127,11 @@ def _verify(
         masked = find_gaps(positive, groups, cells[positive.allows(cells)], times, pace)
         missing_count += masked.missing - find_gaps(positive, groups, cells[valid], times, pace).missing
         examples += [example for example in masked.examples if example not in examples]
+    if model.submodels:
+        linking = setup_gaps(model, strength, cells[valid], times, pace)
+        gaps = gaps._replace(required=gaps.required + linking.required)
+        missing_count += linking.missing
+        examples += [example for example in linking.examples if example not in examples]
     examples = examples[:EXAMPLES]
     broken = np.flatnonzero(~valid).tolist()
     return Report(
