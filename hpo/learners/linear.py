@@ -33,7 +33,7 @@ _STEP_CELLS, _STEPS = 2e9, (25, 200)  # Its steps are fewer on a large one.
 _MOST_LANDMARKS, _LANDMARKS_POWER = 3000, 2.3  # A kernel's cost grows by this power of them.
 _BLOCK_ROWS = 4096
 _SAMPLED_ROWS = 5000  # For medians and spreads, and to choose a kernel's penalty.
-_SLOPE_ROWS, _KERNEL_SLOPE_ROWS = 500, 100  # On which importances are taken.
+_SLOPE_ROWS, _KERNEL_SLOPE_ROWS = 500, 200  # Pairs, on which importances are taken.
 _PENALTIES = (1e-3, 1e-2, 0.1, 1.0, 10.0)
 _JITTER = 1e-8  # Landmarks that are alike would make the system singular.
 _LEAST_SPREAD = 0.25  # So that a rare flag is not blown up into an outlier.
@@ -179,20 +179,22 @@ class _Training(Training):
         return Predictions(linear_predictor(self.arrays), self.data.classes)
 
     def importances(self) -> NDArray[Any]:
-        """Return how much each column varies the output: its variance times its mean squared slope."""
-        model, x = self.arrays, self.data.train_x
-        rows, weights = scaled_columns(model, x[:: len(x) // _SLOPE_ROWS + 1]), model["weights"]
+        """Return each column's mean squared part in the change of the output between two rows."""
+        model, x, rng = self.arrays, self.data.train_x, np.random.default_rng(0)
+        count = _KERNEL_SLOPE_ROWS if "landmarks" in model else _SLOPE_ROWS
+        first, second = (scaled_columns(model, x[rng.integers(len(x), size=count)]) for _ in range(2))
+        weights = model["weights"]
         if weights.shape[1] > 1:  # What is added to every class changes nothing.
             weights = weights - weights.mean(axis=1, keepdims=True)
-        if (
-            "landmarks" in model
-        ):  # Along one mix of the classes for each row, whose square is right on average.
-            at = rows[:: len(rows) // _KERNEL_SLOPE_ROWS + 1]
-            signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(at), weights.shape[1]))
-            pulls = np.exp(-distances(at, model["landmarks"]) / model["length"]) * (signs @ weights.T)
-            weights = (pulls @ model["landmarks"] - pulls.sum(axis=1, keepdims=True) * at).T
-        owners = np.append(model["numbers"], model["marks"][:, 0])
-        return np.bincount(owners, rows.var(axis=0) * np.square(weights).sum(axis=1), x.shape[1])
+        # Along one mix of the classes for each pair of rows, whose square is right on average.
+        slopes = rng.choice([-1.0, 1.0], (count, weights.shape[1])) @ weights.T
+        if "landmarks" in model:  # Halfway, since a flag's effect lies between its two values.
+            at = (first + second) / 2
+            pulls = np.exp(-distances(at, model["landmarks"]) / model["length"]) * slopes
+            slopes = pulls @ model["landmarks"] - pulls.sum(axis=1, keepdims=True) * at
+        parts = np.zeros((x.shape[1], count))
+        np.add.at(parts, np.append(model["numbers"], model["marks"][:, 0]), (slopes * (first - second)).T)
+        return np.asarray(np.square(parts).mean(axis=1))
 
     def export(self, names: Sequence[str] = ()) -> bytes:
         np.savez(file := io.BytesIO(), **self.arrays)

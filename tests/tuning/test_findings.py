@@ -12,6 +12,8 @@ from sklearn.calibration import calibration_curve
 from hpo.analysis.curves import MOST_CURVES, describe_outputs
 from hpo.analysis.giveaways import find_giveaways
 from hpo.analysis.importances import column_importances
+from hpo.api.options import Options
+from hpo.api.study import Study
 from hpo.data.column_types import ColumnType
 from hpo.data.table import load_table
 from hpo.learners.coding import Coding
@@ -157,3 +159,19 @@ def test_a_sparse_matrix_is_judged_by_its_fullest_columns():
     columns[::20][labels == 1] = 765_432
     matrix = csr_array((np.ones(10_000), (rows, columns)), shape=(500, 10**6))
     assert named(labels, {"unused": labels}, sparse=matrix) == ["x765432"]
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+@pytest.mark.parametrize("params", [{}, {"landmarks": 150}])
+def test_a_linear_model_s_importances_follow_what_the_label_is_made_of(params, classes):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(900, 3)) * [1000, 1, 1], columns=["noise", "strong", "weak"])
+    frame["kind"] = words(kinds := rng.integers(4, size=900))
+    signal = 3 * frame.strong + frame.weak + 4.5 * (kinds == 2) + rng.normal(size=900)
+    study = Study(
+        "auto", Options(frame.assign(y=pd.qcut(signal, classes, False) if classes else signal), "y")
+    )
+    growth = study.objective.begin({"learner": "linear"} | params, study.objective.fold(0))
+    list(growth.steps(np.inf))
+    noise, strong, weak, kind = growth.trained().importances
+    assert strong > kind > weak > noise
