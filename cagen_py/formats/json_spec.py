@@ -15,7 +15,7 @@ from .declarations import naming
 from .model_file import ModelFile
 from .python_rules import rules_from
 
-_KEYS = ("parameters", "strength", "constraints", "groups", "seeds", "hidden")
+_KEYS = ("parameters", "strength", "constraints", "groups", "seeds", "hidden", "submodels")
 
 
 class SpeltFloat(float):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from fnmatch import fnmatchcase
 
 from lark import Token, Tree
@@ -15,15 +16,20 @@ from ..model.spec import Cell
 from ..support.errors import option, suggestion
 from .declarations import Declarations, Parameter, number
 from .grammars import Node, RuleTranslator, parse, tokens, unquoted
+from .pict_dialect import NAMELESS, Dialect
 
 _BLANKS_AND_COMMENTS = re.compile(r"(\s+|#.*)*")
 
 
 def rules(
-    text: str, line: int, declared: Declarations, negatives: Set[Cell], match: str | None
+    text: str, line: int, declared: Declarations, negatives: Set[Cell], match: str | None, dialect: Dialect
 ) -> Iterator[Rule]:
     """Yield the rules in the part of a file that starts at `line`."""
-    translator = _Translator(declared, negatives, match)
+    translator = (
+        _Faithful(declared, negatives, dialect)
+        if dialect.faithful
+        else _Translator(declared, negatives, match)
+    )
     tree = parse("pict", "rules", text, declared.path, line)
     position = 0
     for node, semicolon in zip(tree.children[::2], tree.children[1::2], strict=True):
@@ -32,7 +38,12 @@ def rules(
         start = gap.end() if gap else position
         line += text.count("\n", position, start)
         position = semicolon.end_pos
-        yield translator.rule(node, text[start : position - 1], line)
+        try:
+            yield translator.rule(node, text[start : position - 1], line)
+        except _UnknownParameterError as error:
+            warnings.warn(
+                f"{translator.place}: there is no parameter {error}, so the rule is skipped", stacklevel=2
+            )
         line += text.count("\n", start, position)
 
 
@@ -48,20 +59,22 @@ class _Translator(RuleTranslator):
             parts = [self.condition(child, depth) for child in node.children]
             return operators.branch(*parts) if len(parts) == 3 else operators.implication(*parts)
         name, *rest = tokens(node)
-        parameter = self.mentioned(unquoted(name).strip())
+        parameter = self._named(name)
         if node.data == "comparison":
             return self._comparison(parameter, "!=" if rest[0] == "<>" else str(rest[0]), rest[1])
         wanted = [token for token in rest if token.type != "NOT"]
-        if node.data == "pattern":
-            test = self._pattern(parameter, _text(wanted[0]))
-        else:
-            test = self._is_any(parameter, wanted)
+        test = (
+            self._pattern(parameter, wanted[0]) if node.data == "pattern" else self._is_any(parameter, wanted)
+        )
         return operators.negation(test) if rest[0].type == "NOT" else test
+
+    def _named(self, token: Token) -> Parameter:
+        return self.mentioned(unquoted(token).strip())
 
     def _comparison(self, parameter: Parameter, sign: str, other: Token) -> Expression:
         compare, ordered = operators.COMPARISONS[sign], sign not in ("=", "!=")
         if other.type == "PARAMETER":
-            second = self.mentioned(unquoted(other).strip())
+            second = self._named(other)
             if ordered and parameter.numbers and second.numbers:
                 return Apply(compare, tuple(Lookup(p.column, p.numbers or ()) for p in (parameter, second)))
             if ordered and (parameter.numbers or second.numbers):
@@ -81,7 +94,8 @@ class _Translator(RuleTranslator):
             parameter.column, tuple(compare(v.casefold(), _text(other).casefold()) for v in parameter.texts)
         )
 
-    def _pattern(self, parameter: Parameter, pattern: str) -> Lookup:
+    def _pattern(self, parameter: Parameter, token: Token) -> Lookup:
+        pattern = _text(token)
         wildcards = pattern.casefold().replace("[", "[[]")  # Only * and ? are special.
         table = tuple(fnmatchcase(text.casefold(), wildcards) for text in parameter.texts)
         if not any(table):
@@ -133,13 +147,80 @@ class _Translator(RuleTranslator):
     def _function(self, call: str) -> Expression:
         """IsNegative() asks whether any value is negative, and IsPositive() whether none is."""
         function, _, name = call[:-1].partition("(")
-        names = [name.strip().strip("[]")] if name.strip() else list(self.declared.parameters)
+        names = (
+            [name.strip().strip("[]")]
+            if name.strip()
+            else [n for n in self.declared.parameters if n[0] != "$"]
+        )
         wanted = "negative" in function.lower()
         tests = tuple(
             Lookup(p.column, tuple(((p.column, v) in self.negatives) == wanted for v in range(len(p.texts))))
             for p in map(self.mentioned, names)
         )
         return AnyOf(tests) if wanted else AllOf(tests)
+
+
+class _UnknownParameterError(Exception):
+    pass
+
+
+class _Faithful(_Translator):
+    """PICT's own reading. A parameter is a number or text, and is compared only with its kind."""
+
+    def __init__(self, declared: Declarations, negatives: Set[Cell], dialect: Dialect) -> None:
+        super().__init__(declared, negatives, "pict")
+        self.key = dialect.key
+
+    def mentioned(self, name: str) -> Parameter:
+        if not self.declared.get(name or NAMELESS):
+            raise _UnknownParameterError(f"{name!r:.60}")
+        return super().mentioned(name or NAMELESS)
+
+    def _named(self, token: Token) -> Parameter:
+        return self.mentioned(self._unquoted(token))
+
+    def _unquoted(self, token: Token) -> str:
+        if set(re.findall(r"\\(.)", token)) - set('\\"]'):
+            self.refuse(f'{token:.60}: a backslash comes only before \\, " or ]')
+        return unquoted(token)
+
+    def _keys(self, parameter: Parameter) -> tuple[object, ...]:
+        return parameter.numbers or tuple(map(self.key, parameter.texts))
+
+    def _constant(self, parameter: Parameter, token: Token) -> object:
+        value = number(token) if token.type == "NUMBER" else self.key(self._unquoted(token))
+        if value is None or isinstance(value, str) == bool(parameter.numbers):
+            kind = "numbers, which take no quotes" if parameter.numbers else "text, which takes quotes"
+            self.refuse(f"{token:.60} does not fit {parameter.name}, whose values are {kind}")
+        return value
+
+    def _test(self, parameter: Parameter, table: Iterable[bool]) -> Lookup:
+        test = Lookup(parameter.column, tuple(table))
+        if len(set(test.table)) == 1:
+            holders = "every" if test.table[0] else "no"
+            warnings.warn(f"{self.place}: {holders} value of {parameter.name} meets its test", stacklevel=2)
+        return test
+
+    def _comparison(self, parameter: Parameter, sign: str, other: Token) -> Expression:
+        compare = operators.COMPARISONS[sign]
+        if other.type != "PARAMETER":
+            constant = self._constant(parameter, other)
+            return self._test(parameter, (compare(key, constant) for key in self._keys(parameter)))
+        if (second := self._named(other)) is parameter:
+            self.refuse(f"{parameter.name} is compared with itself")
+        if bool(parameter.numbers) != bool(second.numbers):
+            self.refuse(f"only one of {parameter.name} and {second.name} has numbers for all its values")
+        return Apply(compare, tuple(Lookup(p.column, self._keys(p)) for p in (parameter, second)))
+
+    def _pattern(self, parameter: Parameter, token: Token) -> Lookup:
+        if parameter.numbers:
+            self.refuse(f"LIKE is for text, and the values of {parameter.name} are numbers")
+        wildcards = self.key(self._unquoted(token)).replace("[", "[[]")
+        return self._test(parameter, (fnmatchcase(self.key(text), wildcards) for text in parameter.texts))
+
+    def _is_any(self, parameter: Parameter, wanted: list[Token]) -> Lookup:
+        constants = {self._constant(parameter, token) for token in wanted}
+        return self._test(parameter, (key in constants for key in self._keys(parameter)))
 
 
 def _keys(parameter: Parameter, as_numbers: bool) -> Sequence[object]:

@@ -42,7 +42,9 @@ def utf8_only() -> Iterator[None]:
         raise InputError(str(error).replace(encoding_advice(), "save it as UTF-8")) from None
 
 
-def read_text(path: str | os.PathLike[str], max_bytes: int, *, encoding: str | None = None) -> str:
+def read_text(
+    path: str | os.PathLike[str], max_bytes: int, *, encoding: str | None = None, errors: str = "strict"
+) -> str:
     """Return a file's text, without its BOM and with its line ends as they are. The default is UTF-8."""
     try:
         with open(path, "rb") as file:
@@ -54,7 +56,7 @@ def read_text(path: str | os.PathLike[str], max_bytes: int, *, encoding: str | N
     if too_large or len(data) > max_bytes:
         raise InputError(f"{path}: the file is larger than the limit of {max_bytes >> 20} MB")
     try:
-        text = data.decode(checked_encoding(encoding))
+        text = data.decode(checked_encoding(encoding), errors)
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
     else:

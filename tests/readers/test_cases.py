@@ -15,7 +15,7 @@ EXPECTED = json.loads((CASES / "expected.json").read_text(encoding="utf-8"))
 @pytest.mark.parametrize("name", [name for name, case in EXPECTED.items() if case["valid_rows"]])
 def test_both_forms_allow_the_same_rows(name):
     spec, pict = load(CASES / f"{name}.json"), load(CASES / f"{name}.pict")
-    assert (pict.names, pict.levels, pict.groups) == (spec.names, spec.levels, spec.groups)
+    assert (pict.names, pict.levels, pict.submodels) == (spec.names, spec.levels, spec.groups)
     grid = np.indices(spec.levels, np.int16).reshape(len(spec.levels), -1).T
     allowed = spec.allows(grid)
     assert allowed.sum() == EXPECTED[name]["valid_rows"]

@@ -97,7 +97,7 @@ def test_pict_extras():
     assert model.weights == {(0, 0): 3, (1, 0): 3}
     assert model.aliases == {(2, 0): ["debit card"]}
     assert model.negatives == {(3, 3)}
-    assert model.groups == (Group((0, 1, 2), 3),)
+    assert model.submodels == (((0, 1, 2), 3),)
 
 
 def test_pict_text_that_only_looks_special(saved):
@@ -200,7 +200,7 @@ def test_spec_is_returned_as_it_stands(saved):
         (PICT + "c: x, y|x", ":7: c lists 'x' twice"),
         (PICT + "c: ~x", ":7: c needs a value that is not negative"),
         (PICT + "$result: x, y", ":7: result parameters"),
-        ("os,browser\nlinux,edge\n", ":1: expected `name: value"),
+        ("os,browser\nlinux,edge\n", ":1: no line has a colon"),
         ("2\n3\n2 2\n", ":2: 3 level counts are announced, but 2 follow"),
         (" \n", ": the file is empty"),
     ],
