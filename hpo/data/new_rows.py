@@ -139,7 +139,7 @@ class RowReader:
     def prepare(self, values: Values) -> Matrix:
         if values.dtype != np.float32:
             values = values.astype(np.float64, copy=False)
-        matrix = np.ascontiguousarray(as_float32(values))  # Clipping has copied it.
+        matrix = as_float32(values, "C")
         for place, knots, ranks in self._knots:
             matrix[:, place] = rank_among(values[:, place], knots, ranks)
         if self.preparation.medians:

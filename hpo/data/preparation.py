@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -32,10 +32,10 @@ _SAMPLED_FRACTIONS, _MOST_LOST = (
 _WHOLE_KNOTS, _FRACTION_KNOTS = 4096, 256
 
 
-def as_float32(numbers: NDArray[Any]) -> Matrix:
-    if numbers.dtype.kind == "f" and numbers.dtype.itemsize > 2:
-        numbers = np.clip(numbers, -_LARGEST, _LARGEST)
-    return numbers.astype(np.float32, copy=False)
+def as_float32(numbers: NDArray[Any], order: Literal["K", "C"] = "K") -> Matrix:
+    with np.errstate(over="ignore"):
+        narrow = numbers.astype(np.float32, order=order)
+    return narrow.clip(-_LARGEST, _LARGEST, out=narrow) if numbers.dtype.kind == "f" else narrow
 
 
 def as_csr(rows: Any) -> Any:
