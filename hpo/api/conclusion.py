@@ -150,6 +150,10 @@ def assess(
         "notes": study.notes,
         "folder": str(store.folder),
     }
+    if threshold == 1:
+        study.note(
+            "The saved model is certain of too many negatives, so it flags nothing; try another learner."
+        )
     if threshold is not None:
         promise = {"fpr": study.fpr, "confidence": CONFIDENCE, "negatives": len(study.splits.held_back)}
         summary["threshold"] = {"value": threshold, **promise, **error_rates([[0, 0], [0, 0]])}

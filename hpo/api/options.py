@@ -107,6 +107,8 @@ class Options:
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Options:
+        if not isinstance(arguments.get("model", ""), str):
+            raise InputError('the first argument names the model, as in ("lgbm", X, y)')
         return cls(**{one.name: arguments[one.name] for one in fields(cls) if one.name in arguments})
 
     def load(self, versions: bool = False) -> Table:

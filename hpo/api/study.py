@@ -70,7 +70,9 @@ class Study:
             raise InputError(
                 f"{option('protocol', 'paper')} centres the features, which a sparse matrix cannot be"
             )
-        self.metric = Scoring(self._chosen_metric(weights), table.labels, weights, self.splits.folds, scale)
+        # A scorer of the user's own need take no weights that the user did not give.
+        scored = None if callable(options.metric) and table.weights is None else weights
+        self.metric = Scoring(self._chosen_metric(scored), table.labels, scored, self.splits.folds, scale)
         self.learner: Builtin = (kind or Mixed).untuned(self.classes > 0, options.seed)
         labels = scale.apply(table.labels)
         self.folds = TableFolds(table, labels, scale, weights, self.splits, is_paper, kind is None)

@@ -90,8 +90,6 @@ def tune(
             f"{option('fpr')} must be a share above 0 and up to {_HIGHEST_FPR}, such as 0.01, not {fpr!r:.60}"
         )
     fpr = fpr and float(fpr)
-    if not isinstance(model, str):
-        raise InputError('the first argument names the model, as in tune("lgbm", X, y) or tune("auto", X, y)')
     if model == AUTO:
         if space is not None or protocol == "paper":
             given = option("space") if space is not None else option("protocol", "paper")

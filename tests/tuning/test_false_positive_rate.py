@@ -80,6 +80,12 @@ def test_the_threshold_is_that_of_the_saved_model_and_holds_on_new_rows(model):
     assert found.probability_1.mean() == pytest.approx(0.5, abs=0.02)  # Though fewer negatives were learned.
 
 
+def test_a_model_that_can_flag_nothing_says_so():
+    summary = hpo.tune("dt", make_frame(2000), "y", fpr=0.02, space={"max_depth": [None]}, jobs=1)
+    assert summary["threshold"]["value"] == 1
+    assert "flags nothing" in summary["notes"][-1]
+
+
 def test_without_a_rate_there_is_no_threshold(frame, command):
     frame.to_csv("data.csv", index=False)
     _, printed, _ = command(

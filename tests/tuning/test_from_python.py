@@ -120,6 +120,11 @@ def test_a_scorer_and_folds_of_ones_own_give_scikit_learn_s_score(scorer, cv):
     )
 
 
+def test_a_scorer_of_ones_own_ranks_beside_a_false_positive_rate():
+    summary = tune("dt", X, WORDS, metric=gain, fpr=0.1)
+    assert (summary["metric"], summary["threshold"]["fpr"]) == ("gain", 0.1)
+
+
 def test_a_splitter_also_chooses_the_test_rows():
     splits = split_table(load_table(X, Y), cv=TimeSeriesSplit(3))
     assert splits.test.tolist() == list(range(300, 400))

@@ -91,7 +91,10 @@ def _conclude(
     complete = [trial for trial in trials if trial.state == "complete"]
     valid, unseen = zip(*(race.outputs(trial.number) for trial in complete), strict=True)
     rows = np.concatenate([fold.valid for fold in study.splits.folds])
-    labels, row_weights = study.folds.labels[rows], study.metric.weights_of(rows)
+    labels, row_weights = (
+        study.folds.labels[rows],
+        None if study.folds.weights is None else study.folds.weights[rows],
+    )
 
     def score(output: Output) -> float:
         return study.metric.on(rows, study.scale.undo(output))
