@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from .boosting import BOOSTING, BOOSTING_SPACE, TREES, boosting_priors, effectiv
 from .fold_data import FoldData
 from .params import Params, is_count
 from .predictions import Output, Predictions, Predictor, both_classes
+from .xgb_output import XGBoostOutput
 
 # The estimator leaves these as None, for the library to fill in.
 _DEFAULTS = {
@@ -109,10 +109,6 @@ class _Training(Training):
         return exported
 
 
-def _predict(booster: xgboost.Booster, classifies: bool, x: Any) -> Output:
-    return both_classes(booster.inplace_predict(x, validate_features=False), classifies)
-
-
 class XGBoost(Builtin):
     library, suffix = "xgboost", ".ubj"  # XGBoost 3.0 misreads a model of 3.4 in silence.
     fidelity, codings = BOOSTING, ("codes", "native", "target")
@@ -194,4 +190,4 @@ class XGBoost(Builtin):
 
     @classmethod
     def load(cls, saved: bytes, classes: int) -> Predictor:
-        return partial(_predict, xgboost.Booster(model_file=bytearray(saved)), classes > 0)
+        return XGBoostOutput(saved, classes > 0)
