@@ -65,15 +65,16 @@ class Diagnosis:
         return f"the test is flaky, or a cause has more than {_counted(self.strength, 'value')}"
 
     def suspect_lines(self, most_others: int, settled: bool = False) -> list[str]:
-        shown = (*self.likeliest, *self.others[:most_others])
-        lines = [
-            f"{'cause' if settled else 'likely cause' if one.likely else 'suspect'}: {one}" for one in shown
-        ]
-        lines += [
-            f"the rules allow no row that tells it from: {one}" for one in self.equivalents[:most_others]
-        ]
-        if self.other_count > most_others:
-            lines.append(f"... and {self.other_count - most_others:,} more")
+        shown = [*self.likeliest, *self.others[:most_others]]
+        shown = shown if settled else shown[: _SHOWN + most_others]
+        lines = [f"{'cause' if settled else 'likely cause' if s.likely else 'suspect'}: {s}" for s in shown]
+        lines += [f"the rules allow no row that tells it from: {s}" for s in self.equivalents[:most_others]]
+        if more := len(self.likeliest) + self.other_count - len(shown):
+            lines.append(f"... and {more:,} more")
+        if len(self.likeliest) > _SHOWN and not settled:
+            lines.append(
+                f"it takes some {len(self.likeliest):,} causes to explain the failures; perhaps {self.doubt}"
+            )
         return lines
 
     def __str__(self) -> str:

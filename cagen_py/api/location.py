@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ..algorithms.location.explanation import Explanation, explain
+from ..algorithms.location.explanation import FEW_CAUSES, Explanation, explain
 from ..algorithms.location.planning import Planner, common_cells, extend_a_cause
 from ..algorithms.location.suspects import Suspects
 from ..kernels.jit.vectors import Ints
@@ -168,7 +168,7 @@ class _Inquiry:
             Suspect(
                 {names[c]: values[c][v] for c, v in self.suspects.spelt_out(self.suspects.tuples[place])},
                 int(explanation.failures[place]),
-                bool(explanation.chances[place] > _LIKELY),
+                len(explanation.causes) <= FEW_CAUSES and bool(explanation.chances[place] > _LIKELY),
             )
             for place in places
         ]

@@ -54,7 +54,7 @@ def implied_model(suite: Any, ignore: Iterable[str], encoding: str | None) -> tu
     if not parameters:
         raise InputError(f"{place}: there are no values")
     filled = np.any([codes != FREE for _, codes in parameters.values()], axis=0)
-    ids = [name for name, (values, _) in parameters.items() if len(values) == filled.sum() > _FEW_ROWS]
+    ids = [n for n, (values, codes) in parameters.items() if len(values) == (codes != FREE).sum() > _FEW_ROWS]
     if ids and len(ids) < len(parameters):
         warnings.warn(f"left out, as no two rows have the same value: {', '.join(ids):.200}", stacklevel=3)
         parameters = {name: column for name, column in parameters.items() if name not in ids}
@@ -64,6 +64,9 @@ def implied_model(suite: Any, ignore: Iterable[str], encoding: str | None) -> tu
                 f"{place}: {name} has more than the limit of {limits.MAX_LEVELS:,} values; "
                 f"leave it out with {option('ignore', [name])}"
             )
+        spellings = Counter(value.casefold() for value in values if isinstance(value, str))
+        if twins := [repr(v) for v in values if isinstance(v, str) and spellings[v.casefold()] > 1]:
+            warnings.warn(f"{name}: {', '.join(twins):.100} count as different values", stacklevel=3)
     rows = np.stack([codes[filled] for _, codes in parameters.values()], axis=1)
     return ModelSpec({name: values for name, (values, _) in parameters.items()}), rows.astype(np.int16)
 

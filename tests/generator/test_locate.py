@@ -124,6 +124,12 @@ def test_random_outcomes_end_as_contradictions(rows):
     assert not found.ok and found.further_runs < 100
 
 
+def test_scattered_failures_are_not_given_likely_causes():
+    cells = generate([4] * 8, 3, algorithm="fipog").indices
+    text = str(locate([4] * 8, cells, np.random.default_rng(0).random(len(cells)) < 0.5, strength=3))
+    assert "likely cause" not in text and "perhaps the test is flaky" in text and text.count("\n") < 30
+
+
 def test_what_the_rules_tie_together_is_named():
     found = locate(
         Model([2] * 5, constraints=["p0 == p1"]), test=lambda row: not holds(row, {"p1": 1, "p2": 0})

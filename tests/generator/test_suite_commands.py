@@ -135,11 +135,17 @@ def test_a_suite_is_read_without_a_model(tmp_path, text):
 
 def test_columns_that_are_no_parameters_are_left_out():
     rows = [{"id": n, **row, "result": n % 2} for n, row in enumerate(generate(PARAMETERS))]
+    del rows[-1]["id"]  # As in a row that `update` has added.
     with pytest.warns(UserWarning, match="no two rows have the same value: id"):
         report = verify(rows, ignore=["result"])
     assert report.ok and "values by column: os (3), db (3), tls (2), n (2)" in str(report)
     with pytest.raises(InputError, match="did you mean 'result'"):
         verify(rows, ignore=["results"])
+
+
+def test_values_that_differ_only_in_case_are_pointed_out():
+    with pytest.warns(UserWarning, match="os: 'mac', 'Mac' count as different values"):
+        assert verify([{"os": "mac"}, {"os": "Mac"}]).required == 2
 
 
 @pytest.mark.parametrize("name", ["m.pict", "m.txt", "spec.json"])

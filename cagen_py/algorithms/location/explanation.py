@@ -16,7 +16,7 @@ from ...kernels.jit.vectors import Ints
 from .suspects import Suspects
 
 _BEAM = 24
-_WIDE_DEPTH = 4  # Beyond so many causes, only the best partial explanation is followed.
+FEW_CAUSES = 4  # Beyond so many, only the best partial explanation is followed, and chances are too high.
 _ODDS_OF_A_FURTHER_CAUSE = 0.3
 
 Floats = NDArray[np.float64]
@@ -95,7 +95,7 @@ def _completions(classes: Bits, log_weights: Floats, rows: Bits) -> Iterator[tup
     """Yield partial explanations with the classes that complete them: the shortest, and those one longer."""
     beam, depth, last_depth = [_Partial(0, [], rows)], 0, math.inf
     while beam and depth <= last_depth:
-        longer, width = [], _BEAM if depth < _WIDE_DEPTH else 1
+        longer, width = [], _BEAM if depth < FEW_CAUSES else 1
         for partial in beam:
             word, bit = divmod(int(_rows_in(partial.left)[0]), 64)  # Some class must explain this row.
             options = np.flatnonzero(classes[:, word] & np.uint64(1 << bit))
