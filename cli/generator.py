@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import cagen_py
 
-from . import shell, suite_commands
+from . import pict, shell, suite_commands
 from .generator_options import (
     ARRAY_HELP,
     MODEL_HELP,
@@ -189,6 +189,7 @@ def compare(
 
 app.command()(suite_commands.update)
 app.command()(suite_commands.locate)
+app.command(context_settings=pict.SETTINGS)(pict.pict)
 
 
 def main() -> None:
