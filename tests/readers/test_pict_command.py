@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import warnings
 from itertools import combinations, product
 from pathlib import Path
@@ -129,3 +131,15 @@ def test_it_fails_with_picts_status(run, model, options, status):
     with pytest.raises(PictError) as failure:
         run(model, *options)
     assert failure.value.status == status
+
+
+def test_the_command_passes_bytes_and_dashes_through(tmp_path):
+    (tmp_path / "m").write_bytes(b"A: caf\xe9\r\nB: =1\r\n")
+
+    def pict(*arguments):
+        command = [Path(sys.executable).with_name("cagen-py"), "pict", *arguments]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+        return done.returncode, done.stdout, done.stderr
+
+    assert pict("m", "-o:1", "/r:7") == (0, b"A\tB\ncaf\xe9\t=1\n", b"Used seed: 7\n")
+    assert pict("m", "--o:1") == (3, b"", b"error: there is no option '--o:1' (see --help)\n")
