@@ -30,7 +30,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def __init__(self, saved: SavedModel) -> None:
         self.saved, width = saved, saved.preparation.sparse_columns
-        self.reader = SparseReader(width) if width else RowReader(saved.types, saved.preparation)
+        self.reader = SparseReader(saved.preparation) if width else RowReader(saved.types, saved.preparation)
         self.n_features_in_ = self.reader.width
 
     @property

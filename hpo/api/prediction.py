@@ -15,7 +15,6 @@ from cagen_py.support.files import check_not_input
 
 from ..data.column_types import ColumnType, for_new_file
 from ..data.new_rows import as_rows, find_columns
-from ..data.preparation import as_csr
 from ..data.reading import read_batches
 from ..data.sources import Data, open_source
 from ..data.sparse_rows import SparseReader
@@ -39,7 +38,7 @@ def predict_chunks(
     saved, reader = model.saved, model.reader
     find_columns(source, reader.names)
     reader, prepare = (
-        (reader.dense, as_csr) if isinstance(reader, SparseReader) else (reader, np.ascontiguousarray)
+        (reader.dense, reader.prepare) if isinstance(reader, SparseReader) else (reader, np.ascontiguousarray)
     )
     trained = None if decimal else saved.dialect
     types = {name: for_new_file(known, trained, source.dialect) for name, known in reader.types.items()}

@@ -93,7 +93,8 @@ class Preparation:
     medians: dict[str, float] = field(default_factory=dict)
     scales: dict[str, list[float]] = field(default_factory=dict)  # Mean and standard deviation.
     ranks: dict[str, list[float]] = field(default_factory=dict)  # The values that have the ranks 0, 1, ...
-    sparse_columns: int = 0  # The width of a sparse matrix, of whose columns nothing is kept.
+    # The width of a sparse matrix. Then `columns` is empty if the model takes them all.
+    sparse_columns: int = 0
 
     @classmethod
     def fit(

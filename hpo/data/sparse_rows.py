@@ -24,8 +24,9 @@ _NAME = re.compile(r"x(0|[1-9][0-9]{0,17})")
 class SparseReader:
     """It serves as a `RowReader`. Nothing is kept for each column until dense rows come."""
 
-    def __init__(self, width: int) -> None:
-        self.width = width
+    def __init__(self, preparation: Preparation) -> None:
+        self.width = preparation.sparse_columns
+        self._kept = np.array([int(name[1:]) for name in preparation.columns], np.intp)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -36,7 +37,16 @@ class SparseReader:
         return RowReader(dict.fromkeys(self.names, ColumnType("number")), Preparation(list(self.names)))
 
     def prepare(self, values: Any) -> Any:
-        return as_csr(values)
+        matrix = as_csr(values)
+        if not self._kept.size:
+            return matrix
+        # SciPy's indexing would take time for every column, even for one row.
+        places = np.searchsorted(self._kept[:-1], matrix.indices)
+        is_kept = self._kept[places] == matrix.indices
+        ends = np.append(0, is_kept.cumsum())[matrix.indptr]
+        return sparse.csr_matrix(
+            (matrix.data[is_kept], places[is_kept], ends), (len(ends) - 1, len(self._kept))
+        )
 
     def doubts(self, rows: Any) -> Doubts:
         return Doubts(Preparation([]), "the rows")

@@ -1,9 +1,11 @@
-"""The walk of XGBoost's trees for one row, against the library."""
+"""Our ways through a booster's trees, against its library's."""
 
+import lightgbm
 import numpy as np
 import pytest
 import xgboost
 
+from hpo.learners.lgbm_output import LightGBMOutput
 from hpo.learners.xgb_output import XGBoostOutput
 
 rng = np.random.default_rng(0)
@@ -30,7 +32,7 @@ OBJECTIVES = {0: {}, 2: {"objective": "binary:logistic"}, 3: {"objective": "mult
         (2, {"feature_types": list("qqqc")}, False),
     ],
 )
-def test_one_row_gets_the_library_s_answer(classes, settings, is_walked):
+def test_one_row_gets_xgboost_s_answer(classes, settings, is_walked):
     settings = OBJECTIVES[classes] | settings
     rows = xgboost.DMatrix(
         X, LABELS[classes], feature_types=settings.pop("feature_types", None), enable_categorical=True
@@ -39,3 +41,27 @@ def test_one_row_gets_the_library_s_answer(classes, settings, is_walked):
     alone = np.concatenate([predict(row[None]) for row in X])
     assert bool(predict._walk) == is_walked
     np.testing.assert_allclose(alone, predict(X), rtol=3e-7 if classes > 2 else 0, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("classes", "settings", "is_grouped"),
+    [
+        (0, {}, True),
+        (2, {"objective": "binary"}, True),
+        (3, {"objective": "multiclass", "num_class": 3}, True),
+        (2, {"objective": "binary", "boosting": "dart"}, True),
+        (2, {"objective": "binary", "sigmoid": 1.5}, False),
+        (2, {"objective": "binary", "boosting": "rf", "feature_fraction": 0.5}, False),
+        (3, {"objective": "multiclassova", "num_class": 3}, False),
+        (0, {"reg_sqrt": True}, False),
+        (0, {"linear_tree": True}, False),
+    ],
+)
+def test_many_rows_get_lightgbm_s_answer(classes, settings, is_grouped):
+    rows = lightgbm.Dataset(X, LABELS[classes] * 1.0, categorical_feature=[3])
+    booster = lightgbm.train(settings | {"verbose": -1, "num_leaves": 4}, rows, 75)
+    predict, many = LightGBMOutput(booster.model_to_string().encode(), classes > 0), np.tile(X, (7, 1))
+    found = predict(np.asfortranarray(many))
+    assert bool(predict._groups) == is_grouped
+    found = found[:, 1] if classes == 2 else found
+    np.testing.assert_allclose(found, booster.predict(many), rtol=1e-14 if classes > 2 else 0, strict=True)
