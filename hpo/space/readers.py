@@ -21,7 +21,7 @@ from .space import Constraint, Parameter, Space, listed
 SpaceSource = str | os.PathLike[str] | Mapping[str, Any]
 
 LEVELS = 4  # Into which a whole range or distribution is cut, unless it says otherwise.
-_ONLY_FOR_SUITES = "a space can have neither hidden parameters nor sub-models"
+_ONLY_FOR_SUITES = "a space cannot have hidden parameters or, in JSON, sub-models"
 _DRAWN_NUMBERS, _DRAWN_OBJECTS, _FEW_OBJECTS = 1000, 100, 8
 _NOT_SPACES = {".yaml": "YAML", ".yml": "YAML", ".csv": "CSV"}  # They would be taken for PICT models.
 
