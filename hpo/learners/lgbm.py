@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import lightgbm
@@ -20,6 +20,7 @@ from .base import Builtin, Plan, Priors, Training, ranges
 from .booster_names import lightgbm_names
 from .boosting import BOOSTING, BOOSTING_SPACE, TREES, boosting_priors, effective_limits, scaled_to_rows
 from .fold_data import FoldData
+from .lgbm_output import LightGBMOutput
 from .params import Params, is_count
 from .predictions import Output, Predictions, Predictor, both_classes
 
@@ -141,10 +142,6 @@ class _Training(Training):
         ).encode()
 
 
-def _predict(booster: lightgbm.Booster, classifies: bool, x: Any) -> Output:
-    return both_classes(np.asarray(booster.predict(x)), classifies)
-
-
 class LightGBM(Builtin):
     library, suffix = "lightgbm", ".txt"
     version_parts = 1
@@ -254,4 +251,4 @@ class LightGBM(Builtin):
 
     @classmethod
     def load(cls, saved: bytes, classes: int) -> Predictor:
-        return partial(_predict, lightgbm.Booster(model_str=saved.decode()), classes > 0)
+        return LightGBMOutput(saved, classes > 0)
