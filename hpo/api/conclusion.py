@@ -142,7 +142,7 @@ def assess(
         ),
         "importances": column_importances(
             [(one.model.importances, one.model.coding, one.weight) for one in members],
-            table.names,
+            members[0].model.preparation.columns or table.names,
             table.types,
         ),
         "fits": loop.fits,

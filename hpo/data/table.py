@@ -26,6 +26,7 @@ from .target import TASKS, Target, read_target
 from .threads import in_pairs
 
 MIN_ROWS = 10  # To leave a few in each split.
+_LEAST_ENTRIES = 3  # Of a sparse column. Labels play no part, so all rows may count.
 _HASHED_ROWS = 1 << 16  # Few enough to stay in the processor's cache.
 
 
@@ -55,6 +56,17 @@ class Table:
     @property
     def width(self) -> int:
         return int((self.features if self.sparse is None else self.sparse).shape[1])
+
+    @cached_property
+    def filled(self) -> tuple[list[str], Any]:
+        """The sparse matrix as the learners get it and, if that has fewer columns, their names.
+
+        Most of a hashed matrix's columns are too empty to split on, and yet would take most of the time.
+        """
+        kept = np.flatnonzero(np.bincount(self.sparse.indices) >= _LEAST_ENTRIES)
+        if not 0 < 2 * len(kept) < self.sparse.shape[1]:
+            return [], self.sparse
+        return [f"x{position}" for position in kept], self.sparse[:, kept]
 
     def as_given(self, rows: Rows) -> Any:
         """Return some rows' features for the user's own code: a frame, an array or a sparse matrix."""

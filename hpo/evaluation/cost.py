@@ -22,7 +22,7 @@ class BoostingCost(NamedTuple):
 
     @classmethod
     def of(cls, table: Table) -> BoostingCost:
-        cells, bins = _dense_load(table.features) if table.sparse is None else _sparse_load(table.sparse)
+        cells, bins = _dense_load(table.features) if table.sparse is None else _sparse_load(table.filled[1])
         trees = classes if (classes := len(table.target.classes)) > 2 else 1
         fixed = _PER_TREE + _PER_COLUMN * len(bins) + _PER_BIN * sum(bins)
         return cls(trees * (_PER_ROW + _PER_CELL * cells), trees * fixed)

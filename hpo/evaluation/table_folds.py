@@ -42,7 +42,8 @@ class TableFolds:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return max(len(fold.train) for fold in self.splits.folds), self.table.width
+        columns = (self.table.features if self.table.sparse is None else self.table.filled[1]).shape[1]
+        return max(len(fold.train) for fold in self.splits.folds), columns
 
     @property
     def classes(self) -> int:
@@ -71,8 +72,9 @@ class TableFolds:
             )
             train_x, valid_x = (preparation.transform(table.features, rows) for rows in fold)
         else:
-            preparation = Preparation([], sparse_columns=table.width)
-            train_x, valid_x = (table.sparse[rows] for rows in fold)
+            names, matrix = table.filled
+            preparation = Preparation(names, sparse_columns=table.width)
+            train_x, valid_x = (matrix[rows] for rows in fold)
         counts = {n: len(preparation.categories.get(name, ())) for n, name in enumerate(preparation.columns)}
         return FoldData(
             train_x,

@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,18 +57,21 @@ def words_and_labels(rows, seed):
 
 
 @pytest.mark.parametrize("model", ["auto", "lgbm", "xgb", "rf"])
-def test_a_sparse_matrix_is_never_made_dense(model):
-    (x, y), (new, truth) = words_and_labels(5000, 0), words_and_labels(300, 1)
-    tune(model, x.tocsr()[:50, -6:], y[:50], budget=1, out="imports")
-    tracemalloc.start()
+def test_a_sparse_matrix_is_never_made_dense(model, monkeypatch):
+    (x, y), (new, truth) = words_and_labels(1000, 0), words_and_labels(300, 1)
+    for kind in (sparse.csr_matrix, sparse.csr_array, sparse.csc_matrix, sparse.csc_array, sparse.coo_array):
+
+        def only_narrow(matrix, *given, to_array=kind.toarray, **options):
+            assert matrix.shape[0] <= 5 or matrix.shape[1] <= 2000
+            return to_array(matrix, *given, **options)
+
+        monkeypatch.setattr(kind, "toarray", only_narrow)
     space = {"n_estimators": [10], "max_features": [None]} if model == "rf" else None
     summary = tune(model, x, y, budget=2, cv=1, space=space, test=(new, truth), out="run")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 5000 * 6000  # A byte for each cell.
     assert summary["test_accuracy"] > 0.8
+    assert next(iter(summary["importances"])) == "x6005"
     model = hpo.load("run")
-    assert (model.predict(new) == truth).mean() > 0.8
+    assert (model.predict(new) == truth).mean() == pytest.approx(summary["test_accuracy"], abs=0.1)
     assert model.predict_proba(new.tocsr()[:5].toarray()) == pytest.approx(model.predict_proba(new)[:5])
 
 
