@@ -13,6 +13,7 @@ from ..support.errors import InputError
 from ..support.progress import Budget, Pace
 from . import tabu
 from .bound import bound_from_levels, lower_bound
+from .bound_search import BoundSearch
 from .by_rows.growth import grow_by_rows
 from .by_rows.layout import Layout, layout_for
 from .by_rows.rounds import Rounds
@@ -166,11 +167,31 @@ class Auto:
         searches[0].advance(self.bound, 0)  # Compiles here, where Ctrl-C reaches it.
         patience = max(_LEAST_PATIENCE, _PATIENCE_PER_TUPLE * tabu.tuple_count(job))
         portfolio = Portfolio(searches, self.bound, patience)
+        bounds = BoundSearch(job, self.bound)
         try:
-            portfolio.run(budget, self._threads, self._pace)
+            # Most models meet the quick bound at once, or are not far from their last array by then.
+            for work, bound_work in self._pauses() if bounds.applies else ():
+                portfolio.run(budget.part(work), self._threads, self._pace)
+                budget.spend(work)
+                self._keep(portfolio.winner())
+                bounds.advance(
+                    self._best, Budget(self._pace, budget.work_left, budget.deadline).part(bound_work)
+                )
+                self.bound = portfolio.bound = bounds.bound
+            if not self._done:
+                portfolio.run(budget, self._threads, self._pace)
         finally:
-            if (winner := portfolio.winner()).row_count < len(self._best):
-                self._arrays = [winner.best()]
+            self._keep(portfolio.winner())
+
+    def _pauses(self) -> Iterator[tuple[float, float]]:
+        """Yield how long to search, and how long to work on the bound after that."""
+        yield min(self._budget.work_left, DEFAULT_WORK / 10), DEFAULT_WORK / 50
+        if self._budget.deadline and not self._done:
+            yield self._budget.work_left / 10, self._budget.work_left / 5
+
+    def _keep(self, search: tabu.TabuSearch) -> None:
+        if search.row_count < len(self._best):
+            self._arrays = [search.best()]
 
     def _search_by_rows(self, layout: Layout) -> float:
         """Return the work that such a search needs to be worth starting."""

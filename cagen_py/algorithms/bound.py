@@ -9,8 +9,6 @@ import numpy as np
 from ..kernels.jit.vectors import Ints
 from ..model.spec import Group
 from ..model.values import FREE, Cells
-from ..support.progress import Budget
-from .clique import clique_bound
 from .constructions.binary_pairs import rows_for_binary_pairs
 from .job import Job
 
@@ -40,11 +38,6 @@ def lower_bound(job: Job, rows: Cells) -> int:
         for group in job.groups:
             bound = _bound_from_tuples(job, group, rows, bound)
     return bound
-
-
-def raised_bound(job: Job, rows: Cells, bound: int, budget: Budget, stream: int = 0) -> int:
-    """Spend some work on a better bound than this, given a sound array."""
-    return max(bound, clique_bound(job, rows, budget, stream))
 
 
 def _bound_from_tuples(job: Job, group: Group, rows: Cells, bound: int) -> int:

@@ -25,7 +25,7 @@ OneSearch = TypeVar("OneSearch", bound=Search)
 class Portfolio(Generic[OneSearch]):
     def __init__(self, searches: Sequence[OneSearch], bound: int, patience: float) -> None:
         """Without a deadline, a search gives up after `patience` work that has removed no row."""
-        self._searches, self._bound, self._patience = searches, bound, patience
+        self._searches, self.bound, self._patience = searches, bound, patience
 
     def run(self, budget: Budget, threads: int, pace: Pace) -> None:
         """Give each search the whole budget. However this ends, all have stopped."""
@@ -34,7 +34,7 @@ class Portfolio(Generic[OneSearch]):
                 tasks = [pool.submit(self._advance, one, budget.copy()) for one in self._searches]
                 while wait(tasks, timeout=0.1).not_done:
                     rows = min(one.row_count for one in self._searches)
-                    pace.report(f"shrinking: {rows:,} rows, lower bound {self._bound:,}")
+                    pace.report(f"shrinking: {rows:,} rows, lower bound {self.bound:,}")
                 for task in tasks:
                     task.result()
             except BaseException:
@@ -45,7 +45,7 @@ class Portfolio(Generic[OneSearch]):
         return min(self._searches, key=lambda one: (one.row_count, one.work_at_best))
 
     def _met_bound(self, one: Search) -> bool:
-        return one.finished and one.row_count <= self._bound
+        return one.finished and one.row_count <= self.bound
 
     def _advance(self, mine: Search, budget: Budget) -> None:
         while not mine.finished and budget.work_left > 0:
@@ -55,5 +55,5 @@ class Portfolio(Generic[OneSearch]):
             if any(other.work_at_best < mine.work for other in self._searches if self._met_bound(other)):
                 return
             before = mine.work
-            mine.advance(self._bound, budget.next_slice())
+            mine.advance(self.bound, budget.next_slice())
             budget.spend(mine.work - before)

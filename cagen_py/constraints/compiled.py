@@ -11,13 +11,16 @@ from ..kernels.clauses import ClauseSearch
 from ..kernels.constraints import ON_CLAUSES, UNCONSTRAINED, Solver, check_rows
 from ..kernels.diagrams import new_search
 from ..kernels.jit.vectors import Words
+from ..kernels.sat import Assignment
 from ..model.expression import Clause, Rule
 from ..model.spec import Cell, ModelSpec
 from ..model.values import FREE, Cells
 from ..support import limits
 from ..support.errors import InputError
-from ..support.progress import Pace
+from ..support.progress import Budget, Pace
 from .clauses.component import ClauseComponent
+from .clauses.formula import levels_in
+from .clauses.packing import packed_models
 from .components import Component, linked_rules
 from .diagrams.builder import TooLargeError
 from .diagrams.component import DiagramComponent, flattened
@@ -71,6 +74,20 @@ class Constraints:
     def all_as_clauses(self) -> ClauseSearch:
         """Return every rule as clauses, for kernels that steer the solver themselves. Each thread needs its own."""
         return self._all_clauses.search()
+
+    def rows_of(self, models: Assignment) -> Cells:
+        """Return the rows that models of `all_as_clauses` stand for."""
+        return levels_in(models, self._all_clauses.encoding.cells[: len(self.levels)])
+
+    def rows_holding(
+        self, apart: Sequence[list[Cell]], others: Sequence[list[Cell]], count: int, budget: Budget
+    ) -> Cells | None:
+        """Return `count` valid rows that hold all these tuples, or None if there are none.
+
+        No two of `apart` can share a row. Raises TooHardError if the budget runs out.
+        """
+        models = packed_models(self._all_clauses.encoding, apart, others, count, budget)
+        return None if models is None else self.rows_of(models)
 
     @cached_property
     def _all_clauses(self) -> ClauseComponent:

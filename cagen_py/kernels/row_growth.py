@@ -50,7 +50,6 @@ class Wanted(NamedTuple):
     length: NDArray[np.int16]
     live: Words
     wanted: Words
-    worth: NDArray[np.float64]  # For each cell, what a tuple that it completes counts for.
     lowest_top: Ints  # One item: no tuple with a lower top is wanted.
     work: Ints  # One item, in the units of `Budget`.
     # The row at hand.
@@ -211,11 +210,11 @@ def _decide_column(order: CellOrder, table: Wanted, clauses: ClauseSearch, first
     for cell in range(first, end):
         undecided &= not has_bit(table.held, cell)
     while undecided:
-        best, most, start = NONE, 0.0, random_below(clauses.sat.random, end - first)
+        best, most, start = NONE, 0, random_below(clauses.sat.random, end - first)
         for i in range(end - first):
             cell = first + (start + i) % (end - first)
             if has_bit(table.open, cell):
-                gain = _gain(table, cell) * table.worth[cell]
+                gain = _gain(table, cell)
                 if gain > most:
                     best, most = cell, gain
         if best == NONE or _take(order, table, clauses, best, 0, 0):

@@ -29,7 +29,7 @@ def grow_by_rows(layout: Layout, pace: Pace) -> Cells:
 
 
 def _compatible(layout: Layout, pace: Pace) -> Words:
-    clashes, cells = layout.job.constraints.clashes, np.arange(len(layout.column))
+    clashes, cells = layout.job.constraints.clashes, np.arange(layout.cell_count)
     limits.require_memory(len(cells) ** 2 / 8, f"linking {len(cells):,} values by rules")
     compatible, cell_of = layout.cell_sets(len(cells), full=True), np.zeros(len(clashes), np.int32)
     cell_of[layout.known_as[layout.known_as != NONE]] = cells[layout.known_as != NONE]
@@ -74,7 +74,6 @@ def _new_table(layout: Layout, order: CellOrder, compatible: Words) -> row_growt
         length=np.zeros(heads.sum(), np.int16),
         live=np.zeros((count, -(-heads.max() // 32)), np.uint32),
         wanted=empty_vectors(int(sizes.sum()) // LANES),
-        worth=(1.0 + layout.clash_count - layout.clash_count[1:].min()).clip(1),
         lowest_top=np.ones(1, np.int64),
         work=np.zeros(1, np.int64),
         held=held,

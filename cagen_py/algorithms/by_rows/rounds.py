@@ -6,7 +6,7 @@ import warnings
 from ...model.values import Cells
 from ...support import limits
 from ...support.progress import Budget, Pace
-from ..bound import raised_bound
+from ..bound_search import BoundSearch
 from ..portfolio import Portfolio
 from . import search
 from .layout import Layout
@@ -18,7 +18,8 @@ _DEFAULT_SEARCHES = 2  # However many cores there are, so that a seed repeats.
 _ROUNDS = 6  # Of the default. Each doubles the work so far.
 _LONGEST_ROUND = 4 * 10**9
 _MOST_ENTRY_SHARE = 0.4
-_BOUND_SHARE = 0.15  # Of a round's work.
+# Of a round's work, as much again goes to the bound. Under a time limit it gets more once no row was removed.
+_BOUND_SHARE, _STALLED_BOUND_SHARE = 0.25, 1.0
 # The default ends once it has worked in vain for as long as it has with success, and at least this much.
 _PATIENCE_PER_CELL = 10**6
 
@@ -28,7 +29,7 @@ class Rounds:
 
     def __init__(self, layout: Layout, rows: Cells, bound: int, pace: Pace) -> None:
         self._layout, self._pace = layout, pace
-        self.rows, self.bound = rows, bound
+        self.rows, self._bounds = rows, BoundSearch(layout.job, bound)
         self.entry_work = search.entry_work(layout, len(rows))
         self.searched = False
 
@@ -40,7 +41,7 @@ class Rounds:
         if self._done:
             return
         if self.entry_work > _MOST_ENTRY_SHARE * budget.work_left:
-            self._raise_bound(budget.share(1 / 2), 0)
+            self._bounds.advance(self.rows, budget)
         elif count := next((n for n in counts if limits.fits_in_memory(n * size)), 0):
             self.searched = True
             self._search(budget, count, threads)
@@ -53,8 +54,9 @@ class Rounds:
     def _done(self) -> bool:
         return len(self.rows) <= max(self.bound, len(self._layout.job.fixed))
 
-    def _raise_bound(self, budget: Budget, stream: int) -> None:
-        self.bound = raised_bound(self._layout.job, self.rows, self.bound, budget, stream)
+    @property
+    def bound(self) -> int:
+        return self._bounds.bound
 
     def _search(self, budget: Budget, count: int, threads: int) -> None:
         layout, pace = self._layout, self._pace
@@ -74,9 +76,9 @@ class Rounds:
                     self.rows, spent_at_best = winner.best(), spent + work
             budget.spend(work)
             spent += work
-            if not self._done:
-                self._raise_bound(budget.part(_BOUND_SHARE * work), number)
-            patience = max(spent_at_best, _PATIENCE_PER_CELL * len(layout.column))
+            share = _STALLED_BOUND_SHARE if budget.deadline and spent > spent_at_best else _BOUND_SHARE
+            self._bounds.advance(self.rows, budget.part(share * work))
+            patience = max(spent_at_best, _PATIENCE_PER_CELL * layout.cell_count)
             if budget.deadline is None and spent - spent_at_best >= patience:
                 return
             work = min(spent, max(_LONGEST_ROUND, 2 * self.entry_work))

@@ -27,13 +27,13 @@ def expect(work: float) -> None:
 
 def entry_work(layout: Layout, rows: int) -> float:
     """Estimate the work before a search can take its first step."""
-    cells, strength = len(layout.column), layout.order.strength
+    cells, strength = layout.cell_count, layout.order.strength
     heads = math.comb(cells, strength - 1)
     return rows * (20 * cells + heads * (1 + cells / strength / VECTOR_BITS) / (1 << strength - 1))
 
 
 def memory_needed(layout: Layout, rows: int) -> int:
-    return rows * (5 * len(layout.column) + 3 * len(layout.stands_for) // 2)
+    return rows * (5 * layout.cell_count + 3 * len(layout.stands_for) // 2)
 
 
 def models_of(layout: Layout, rows: Cells, pace: Pace) -> Assignment:
@@ -49,7 +49,7 @@ class RowSearch:
     """A search from the models of a sound array, which starts with the job's fixed rows."""
 
     def __init__(self, layout: Layout, models: Assignment, stream: int) -> None:
-        order, count, cells = layout.order, len(models), len(layout.column)
+        order, count, cells = layout.order, len(models), layout.cell_count
         held = layout.cell_sets(count + 1)
         held[-1] = layout.cell_sets(1, full=True)
         counters = np.zeros(row_search.WORK_AT_BEST + 1, np.int64)
@@ -103,13 +103,7 @@ class RowSearch:
         return models
 
     def best(self) -> Cells:
-        clauses, levels, models = self._clauses, self._layout.job.constraints.levels, self.best_models()
-        rows = np.zeros((len(models), len(levels)), np.int16)
-        for level in range(1, levels.max()):
-            columns = np.flatnonzero(levels > level)
-            literals = clauses.literal[clauses.first_literal[columns] + level]
-            rows[:, columns] += np.int16(level) * (models[:, literals >> 1] == (literals & 1).astype(np.int8))
-        return rows
+        return self._layout.job.constraints.rows_of(self.best_models())
 
     def advance(self, fewest_rows: int, work: int) -> None:
         data = self._layout.order, self._state, self._clauses

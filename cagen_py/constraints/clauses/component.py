@@ -17,6 +17,7 @@ from ...support.errors import InputError
 from ...support.progress import Pace
 from .encoding import Encoding
 from .formula import copied, new_search
+from .simplify import simplified
 
 _PLAIN_SECONDS_PER_LITERAL = 1e-5
 
@@ -28,8 +29,9 @@ class ClauseComponent:
         self.rules, self._model = rules, model
         read = {column for rule in rules for column in columns_read(rule.expression)}
         self.columns: Sequence[int] = sorted(column for column in read if column < len(model.levels))
-        encoding = Encoding(model.all_levels)
+        self.encoding = encoding = Encoding(model.all_levels)
         doubts = [(rule, literal) for rule in rules if (literal := encoding.require(rule)) is not None]
+        encoding.clauses[encoding.first_of_rules :] = simplified(encoding.clauses[encoding.first_of_rules :])
         self._search = new_search(encoding, self.columns, len(model.levels))
         self.worst_work = 20 * len(self._search.rule_literals)
         assume_in_turn.expect(_PLAIN_SECONDS_PER_LITERAL * len(self._search.rule_literals))

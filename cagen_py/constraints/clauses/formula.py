@@ -9,7 +9,8 @@ import numpy as np
 from ...kernels import sat
 from ...kernels.clauses import ClauseSearch
 from ...kernels.primitives import random_state
-from ...kernels.sat import ALWAYS, LITERALS, NEVER, NONE, Literals, Sat
+from ...kernels.sat import ALWAYS, LITERALS, NEVER, NONE, Assignment, Literals, Sat
+from ...model.values import Cells
 from ...support import limits
 from .encoding import Encoding
 
@@ -89,3 +90,15 @@ def _by_literal(literals: Literals, items: np.ndarray, variables: int) -> tuple[
     """Return where each literal's items start, and the items in that order."""
     starts = np.append(0, np.cumsum(np.bincount(literals, minlength=2 * variables)))
     return starts.astype(np.int32), items[np.argsort(literals, kind="stable")].astype(np.int32)
+
+
+def levels_in(models: Assignment, cells: Sequence[Sequence[int]]) -> Cells:
+    """Return the rows that these models stand for, given the literals of each column's levels."""
+    rows = np.zeros((len(models), len(cells)), np.int16)
+    for level in range(1, max(map(len, cells))):
+        columns = [column for column, literals in enumerate(cells) if len(literals) > level]
+        variables = [
+            cells[column][level] >> 1 for column in columns
+        ]  # Past level 0, all literals are positive.
+        rows[:, columns] += np.int16(level) * models[:, variables]
+    return rows
