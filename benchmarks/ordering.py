@@ -11,7 +11,6 @@ import json
 import math
 import re
 import tempfile
-import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -19,8 +18,12 @@ from functools import partial
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
+from unittest.mock import patch
 
 import cagen_py
+from cagen_py.algorithms.opening import with_opening
+from cagen_py.algorithms.ordering import ordered
+from cagen_py.api import row_order
 from cagen_py.model.values import Cells
 
 from . import harness, suites
@@ -86,23 +89,19 @@ def pict_tests(corpus: Path) -> Iterator[Case]:
 
 
 def measure(case: Case) -> harness.Record:
-    """The ordering is timed within the call that also generates, through the one function that does it."""
-    from cagen_py.api import row_order
+    """The two steps of ordering are timed within the call, as a difference of two calls would drown in noise."""
+    spent = []
 
-    ordered, spent = vars(row_order)["ordered"], []
-
-    def timed_ordering(*arguments: object) -> object:
-        rows, seconds = harness.timed(lambda: ordered(*arguments))
+    def timing(step: Callable[..., object], *arguments: object) -> object:
+        result, seconds = harness.timed(lambda: step(*arguments))
         spent.append(seconds)
-        return rows
+        return result
 
-    vars(row_order)["ordered"] = timed_ordering
-    try:
-        start = time.perf_counter()
-        rows = cagen_py.generate(case.model, case.strength).indices
-        seconds = time.perf_counter() - start - sum(spent)
-    finally:
-        vars(row_order)["ordered"] = ordered
+    with patch.multiple(
+        row_order, ordered=partial(timing, ordered), with_opening=partial(timing, with_opening)
+    ):
+        array, seconds = harness.timed(lambda: cagen_py.generate(case.model, case.strength))
+    rows, seconds = array.indices, seconds - sum(spent)
     record = {
         "part": case.part,
         "rows": len(rows),
@@ -110,8 +109,8 @@ def measure(case: Case) -> harness.Record:
         "ordering": round(sum(spent), 4),
     }
     if case.peer is not None:
-        for name, array in (("ours", rows), ("pict", case.peer())):
-            quarter = array[: math.ceil(len(rows) / 4)]
+        for name, all_rows in (("ours", rows), ("pict", case.peer())):
+            quarter = all_rows[: math.ceil(len(rows) / 4)]
             record[name] = round(cagen_py.verify(case.model, quarter, case.strength).coverage, 4)
     return record
 

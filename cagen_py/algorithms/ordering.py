@@ -1,9 +1,11 @@
 """Puts the rows of an array best first, so that a run that is cut short has covered the most.
 
-Two orders compete: the one that growth has left, and the greedy one, whose next row holds the most tuples not yet
-covered. The rows of the better are then sorted by the tuples that each is first to hold, which lowers the
-coverage of no prefix. The effort is a share of what the array cost. Where that is too little, samples of the sets
-of columns stand for all of them, and a greedy step takes several rows. It is NumPy alone, and compiles nothing.
+Three orders compete: the one that growth has left; the greedy one, whose next row holds the most tuples not yet
+covered; and the greedy one that starts with the rows of an opening (see `opening.py`). The rows of the best are
+then sorted by the tuples that each is first to hold, which lowers the coverage of no prefix.
+
+The effort is a share of what the array cost. Where that is too little, samples of the sets of columns stand for
+all of them, and a greedy step takes several rows. It is NumPy alone, and compiles nothing.
 
     tuples[s, r]    the number of the tuple that row r holds in set s, or 0 if that one covers nothing
 """
@@ -20,8 +22,8 @@ from ..model.values import FREE, Cells
 # In the units of `Budget`. Half of the effort is for the tuples, and half for the greedy steps.
 _SHARE_OF_WORK = 1 / 12
 _LEAST_WORK = 5_000_000  # Nobody notices so little, and it orders a small array exactly.
-_WORK_PER_ENTRY = 40  # Of `tuples`.
-_WORK_PER_STEP, _WORK_PER_ROW_AND_STEP = 15_000, 4
+_WORK_PER_ENTRY = 50  # Of `tuples`.
+_WORK_PER_STEP, _WORK_PER_ROW_AND_STEP = 25_000, 8
 _MOST_ENTRIES = 1 << 22  # They take some 200 MB.
 _SETS_PER_COLUMN = 50  # A larger sample tells rows apart no better.
 _FEWEST_SETS, _FEWEST_STEPS = 16, 8  # With less, the order that growth has left is as good.
@@ -29,9 +31,21 @@ _NUMBERS_PER_ROW = 8  # A set has more tuples only if rules forbid most of them.
 _GOLDEN = 2654435761  # 2^32 over the golden ratio. Its multiples spread tied rows evenly over the array.
 
 
-def ordered(model: ModelSpec, groups: Sequence[Group], rows: Cells, fixed: int, work: float) -> Cells:
+def allowance(work: float) -> float:
+    """Return the effort for ordering an array that took so much."""
+    return max(_LEAST_WORK, work * _SHARE_OF_WORK)
+
+
+def ordered(
+    model: ModelSpec,
+    groups: Sequence[Group],
+    rows: Cells,
+    fixed: int,
+    work: float,
+    opening: Sequence[int] = (),
+) -> Cells:
     """Return the rows best first, but for the first `fixed`. `work` is what making them took."""
-    half = max(_LEAST_WORK, work * _SHARE_OF_WORK) / 2
+    half = allowance(work) / 2
     set_count = sum(math.comb(len(group.columns), group.strength) for group in groups)
     affordable = min(half / _WORK_PER_ENTRY, _MOST_ENTRIES) / max(1, len(rows))
     steps = int(half / (_WORK_PER_STEP + _WORK_PER_ROW_AND_STEP * len(rows)))
@@ -39,13 +53,14 @@ def ordered(model: ModelSpec, groups: Sequence[Group], rows: Cells, fixed: int, 
         return rows
     share = min(1, min(affordable, _SETS_PER_COLUMN * max(len(model.levels), 100)) / set_count)
     tuples = _tuples(model, rows, [_even_sample(group, share, 0) for group in groups])
-    greedy = _greedy_order(tuples, fixed, batch=-(-(len(rows) - fixed) // steps))
-    if share < 1:  # Its own sample would flatter the greedy order.
+    gains, batch = _Gains(tuples), -(-(len(rows) - fixed) // steps)
+    orders = [_greedy_order(gains, fixed, batch, first) for first in ([(), opening] if opening else [()])]
+    if share < 1:  # Its own sample would flatter a greedy order.
         tuples = _tuples(model, rows, [_even_sample(group, share, 0.5) for group in groups])
     places = np.arange(len(rows))
-    rivals = [(order, _first_holders(tuples, order)) for order in (greedy, places)]
-    order, gains = min(rivals, key=lambda rival: int(rival[1] @ places))
-    order[fixed:] = order[fixed:][np.argsort(-gains[fixed:], kind="stable")]
+    rivals = [(order, _first_holders(tuples, order)) for order in (*orders, places)]
+    order, firsts = min(rivals, key=lambda rival: int(rival[1] @ places))
+    order[fixed:] = order[fixed:][np.argsort(-firsts[fixed:], kind="stable")]
     return rows.take(order, axis=0)
 
 
@@ -97,37 +112,23 @@ def _first_holders(tuples: Ints, order: Ints) -> Ints:
     return np.bincount(first[1:], minlength=len(order) + 1)[:-1]
 
 
-def _greedy_order(tuples: Ints, fixed: int, batch: int) -> Ints:
-    count = tuples.shape[1]
-    order, tie_breaks = np.arange(count), -(np.arange(count) * _GOLDEN % 2**32)
-    gains, taken, done = _Gains(tuples), order[:fixed], fixed
-    while done < count:
-        gains.cover(taken)
-        scores = (gains.of_row << 32) + tie_breaks  # No two are equal, so every machine sorts them alike.
-        size = min(batch, count - done)
-        if size == 1:
-            taken = scores.argmax(keepdims=True)
-        else:
-            taken = scores.argpartition(count - size)[-size:]
-            taken = taken[(-scores[taken]).argsort()]
-        order[done : done + size] = taken
-        done += size
-    return order
-
-
 class _Gains:
     """How many uncovered tuples each row holds. An index from each tuple to its rows keeps that up to date."""
 
     def __init__(self, tuples: Ints) -> None:
-        self._tuples, self.of_row = tuples, np.count_nonzero(tuples, axis=0)
+        self._tuples, self._held = tuples, np.count_nonzero(tuples, axis=0)
         row_bits = tuples.shape[1].bit_length()
         entries = tuples << row_bits
         entries |= np.arange(tuples.shape[1])
         entries.sort(axis=1)
         self._holders = entries[entries >= 1 << row_bits] & ((1 << row_bits) - 1)
-        self._waiting = np.bincount(tuples.ravel())  # Each tuple's count of rows, until it is covered.
-        self._waiting[0] = 0
-        self._ends = self._waiting.cumsum()
+        self._counts = np.bincount(tuples.ravel())
+        self._counts[0] = 0
+        self._ends = self._counts.cumsum()
+
+    def start_afresh(self) -> None:
+        self.of_row = self._held.copy()
+        self._waiting = self._counts.copy()  # Each tuple's count of rows, until it is covered.
 
     def cover(self, rows: Ints) -> None:
         tuples = self._tuples.take(rows, axis=1).ravel()
@@ -140,4 +141,24 @@ class _Gains:
         places = (self._ends.take(tuples) - sizes.cumsum()).repeat(sizes)
         places += np.arange(len(places))
         self.of_row -= np.bincount(self._holders.take(places), minlength=len(self.of_row))
-        self.of_row[rows] = -1
+
+
+def _greedy_order(gains: _Gains, fixed: int, batch: int, first: Sequence[int] = ()) -> Ints:
+    gains.start_afresh()
+    count = len(gains.of_row)
+    order, bonus = np.arange(count), -(np.arange(count) * _GOLDEN % 2**32)
+    bonus[list(first)] += 1 << 60
+    taken, done = order[:fixed], fixed
+    while done < count:
+        gains.cover(taken)
+        bonus[taken] = -1 << 60
+        scores = (gains.of_row << 32) + bonus  # No two are equal, so every machine sorts them alike.
+        size = min(batch, count - done)
+        if size == 1:
+            taken = scores.argmax(keepdims=True)
+        else:
+            taken = scores.argpartition(count - size)[-size:]
+            taken = taken[(-scores[taken]).argsort()]
+        order[done : done + size] = taken
+        done += size
+    return order

@@ -24,7 +24,7 @@ from ..support.errors import InputError, suggestion
 from ..support.progress import Progress
 from .model import Model, as_model
 from .options import Options
-from .row_order import check_max_rows, cut_short, in_best_order
+from .row_order import check_max_rows, cut_short, in_best_order, opened
 from .submodels import generate_with_setups, shrink_with_setups
 from .verification import verify
 
@@ -78,7 +78,7 @@ def generate(
         )
         suite = None if suite is None else suite.extended(rows)
         return cut_short(CoveringArray(model, rows, options.strength, bound, suite), max_rows, lambda_)
-    bounds = []
+    bounds, opening, searched = list[int](), list[int](), False
     for stage in model.stages():
         takes_part = stage.allows(rows)
         job = options.job(stage, rows[takes_part], distinct)
@@ -87,12 +87,15 @@ def generate(
         else:
             solved = grow(job, job.fixed, algorithm, options.pace)
             bound = lower_bound(job, solved)
-        solved = options.settled(job, _relabelled(job, solved))
+        solved, searched = _relabelled(job, solved), algorithm == "auto" and len(solved) > bound
+        if best_first and not (keep_free or bounds):
+            solved, opening = opened(options, job, solved, searched)
+        solved = options.settled(job, solved)
         rows[takes_part] = solved[: len(job.fixed)]
         rows = np.concatenate([rows, solved[len(job.fixed) :]]) if len(rows) else solved
         bounds.append(bound)
     if best_first:
-        rows = in_best_order(model, options, rows, fixed, algorithm == "auto" and len(rows) > max(bounds))
+        rows = in_best_order(model, options, rows, fixed, searched, opening)
     suite = None if suite is None else suite.extended(rows)
     return cut_short(CoveringArray(model, rows, options.strength, max(bounds), suite), max_rows, lambda_)
 

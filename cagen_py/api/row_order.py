@@ -1,10 +1,13 @@
 """The last steps of `generate` and `shrink`: put the rows best first, and keep only as many as are wanted."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..algorithms.auto import DEFAULT_WORK
-from ..algorithms.ordering import ordered
+from ..algorithms.job import Job
+from ..algorithms.opening import with_opening
+from ..algorithms.ordering import allowance, ordered
 from ..model.spec import checked_count
 from ..model.values import Cells
 from ..suites.array import CoveringArray
@@ -14,9 +17,21 @@ from .options import Options
 from .verification import percent, verify
 
 
-def in_best_order(model: Model, options: Options, rows: Cells, fixed: int, searched: bool) -> Cells:
+def opened(options: Options, job: Job, rows: Cells, searched: bool) -> tuple[Cells, list[int]]:
+    return with_opening(job, rows, allowance(_work(options, searched)))
+
+
+def in_best_order(
+    model: Model, options: Options, rows: Cells, fixed: int, searched: bool, opening: Sequence[int] = ()
+) -> Cells:
+    """`opening` has places after the fixed rows."""
+    places = [fixed + place for place in opening]
+    return ordered(model, options.groups, rows, fixed, _work(options, searched), places)
+
+
+def _work(options: Options, searched: bool) -> float:
     """A search that did not stop at the lower bound has spent its budget, which buys a better order too."""
-    return ordered(model, options.groups, rows, fixed, options.pace.growth_work + searched * DEFAULT_WORK)
+    return options.pace.growth_work + searched * DEFAULT_WORK
 
 
 def check_max_rows(max_rows: int | None, fixed: int) -> None:

@@ -38,7 +38,7 @@ def test_each_greedy_row_adds_the_most(seed, monkeypatch):
     monkeypatch.setattr(ordering, "_NUMBERS_PER_ROW", 1000)
     model, groups, rows, fixed = random_rows(seed)
     tuples = ordering._tuples(model, rows, [ordering._even_sample(group, 1, 0) for group in groups])
-    order = ordering._greedy_order(tuples, fixed, batch=1)
+    order = ordering._greedy_order(ordering._Gains(tuples), fixed, batch=1)
     assert sorted(order) == list(range(len(rows))) and list(order[:fixed]) == list(range(fixed))
     held = tuples_by_row(groups, rows[order])
     for place in range(fixed, len(rows)):
@@ -97,10 +97,17 @@ def test_given_rows_and_seeds_stay_first():
     assert seeds[0].items() <= shrink(array.model, array)[0].items()
 
 
-def test_best_first_changes_only_the_order():
+def test_best_first_costs_no_row_and_covers_sooner():
     grown, best = (generate(MIXED, 3, algorithm="fipog", best_first=flag).indices for flag in (False, True))
-    assert sorted(map(bytes, grown)) == sorted(map(bytes, best))
+    assert len(grown) == len(best) and verify(MIXED, best, 3)
     assert verify(MIXED, best[:20], 3).coverage > verify(MIXED, grown[:20], 3).coverage
+
+
+def test_an_opening_covers_more_than_ordering_alone():
+    model = Model([6, 6] + [2] * 40, constraints=["p2 <= p3"])
+    grown, best = (generate(model, algorithm="fipog", best_first=flag).indices for flag in (False, True))
+    only_ordered = ordering.ordered(model, model.requirements(2), grown, 0, 0)
+    assert verify(model, best) and verify(model, best[:9]).coverage > verify(model, only_ordered[:9]).coverage
 
 
 def test_max_rows_gives_the_first_rows_and_says_that_they_are_incomplete():
