@@ -44,6 +44,7 @@ _SEEDS_PER_CALL = 256  # Impossible tuples between returns to the driver.
 
 class Wanted(NamedTuple):
     compatible: Words  # For each cell, those not known to clash with it.
+    has_rivals: NDArray[np.bool_]  # Whether it clashes with many.
     block: Ints
     offset: Ints
     first_head: Ints
@@ -204,22 +205,41 @@ def _pack(order: CellOrder, table: Wanted, clauses: ClauseSearch, top: int) -> N
 
 
 @helper
+def _best_rival(table: Wanted, cell: int, gain: int, first: int) -> int:
+    """Return what gains most of the cell and the open cells from `first` on that it would rule out.
+
+    So a group of Boolean options that exclude each other is decided like one parameter.
+    """
+    best = cell
+    for word in range(first >> 5, (len(table.live) + 31) >> 5):
+        rivals = wide(table.open[word] & ~table.compatible[cell, word])
+        while rivals:
+            rival, rivals = 32 * word + lowest_bit(rivals), rivals & (rivals - 1)
+            if first <= rival < len(table.live) and not has_bit(table.held, rival):
+                its_gain = _gain(table, rival)
+                if its_gain > gain:
+                    best, gain = rival, its_gain
+    table.work[0] += len(table.open)
+    return best
+
+
+@helper
 def _decide_column(order: CellOrder, table: Wanted, clauses: ClauseSearch, first: int, end: int) -> None:
     """Give the column the cell that gains most. If none gains, it stays open to later tuples."""
-    undecided = True
-    for cell in range(first, end):
-        undecided &= not has_bit(table.held, cell)
-    while undecided:
+    while True:
         best, most, start = NONE, 0, random_below(clauses.sat.random, end - first)
         for i in range(end - first):
             cell = first + (start + i) % (end - first)
-            if has_bit(table.open, cell):
+            if has_bit(table.open, cell) and not has_bit(table.held, cell):
                 gain = _gain(table, cell)
                 if gain > most:
                     best, most = cell, gain
-        if best == NONE or _take(order, table, clauses, best, 0, 0):
+        if best == NONE:
             break
-        clear_bit(table.open, best)
+        if table.has_rivals[best]:
+            best = _best_rival(table, best, most, end)
+        if not _take(order, table, clauses, best, 0, 0):
+            clear_bit(table.open, best)
     for cell in range(first, end):
         if has_bit(table.open, cell):
             _pack(order, table, clauses, cell)

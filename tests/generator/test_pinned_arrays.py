@@ -65,7 +65,7 @@ PINNED = {
     "triple family": (124, 64, "1271790b5254"),
     "searched family": (237, 81, "dd928d86aa8d"),
     "repaired construction": (135, 125, "7ac8a8c8a0ed"),
-    "pict file": (24, 20, "cda0c4b49307"),
+    "pict file": (80, 20, "a6116a78fcdb"),
     "json file": (47, 36, "43868b07bd72"),
 }
 

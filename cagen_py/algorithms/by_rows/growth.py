@@ -14,6 +14,7 @@ from ...support.progress import Pace
 from .layout import Layout
 
 _PLAIN_SECONDS_PER_CELL = 3e-3
+_MANY_CLASHES = 8
 
 
 def grow_by_rows(layout: Layout, pace: Pace) -> Cells:
@@ -68,6 +69,9 @@ def _new_table(layout: Layout, order: CellOrder, compatible: Words) -> row_growt
     held, open_ = layout.cell_sets(2)
     return row_growth.Wanted(
         compatible,
+        has_rivals=np.array(
+            [count - int(np.bitwise_count(cells).sum()) >= _MANY_CLASHES for cells in compatible]
+        ),
         block=np.cumsum(sizes) - sizes,
         offset=offset,
         first_head=np.cumsum(heads) - heads,
