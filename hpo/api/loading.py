@@ -16,7 +16,7 @@ from ..data.new_rows import RowReader, as_rows
 from ..data.sparse_rows import SparseReader
 from ..learners.params import is_number
 from ..runs.saved_model import SavedModel, load_model
-from ..runs.voting import Tally, concatenated
+from ..runs.voting import Tally
 
 
 class Model(BaseEstimator):  # type: ignore[misc]
@@ -41,12 +41,10 @@ class Model(BaseEstimator):  # type: ignore[misc]
         """Return what the members make of the rows, with the classes in the order of the run."""
         rows = as_rows(data)
         doubts = self.reader.doubts(rows)
-        found = [self.saved.output(batch, self.reader.prepare) for batch in self.reader.batches(rows, doubts)]
+        output = self.saved.output(self.reader.batches(rows, doubts), self.reader.prepare)
         for note in doubts.notes():
             warnings.warn(note, stacklevel=3)
-        if found:
-            return concatenated(found)
-        return Tally(np.empty((0, len(classes)) if (classes := self.saved.target.classes) else 0), None)
+        return output
 
     def checked_threshold(self, threshold: float | None) -> float | None:
         """Return the threshold to predict with: this one, or else the model's own."""

@@ -47,7 +47,7 @@ def predict_chunks(
     for chunk in ahead(read_batches(source, types | dict.fromkeys(shown, ColumnType("category")), notes)):
         unseen.count(chunk)
         if len(chunk):
-            output = saved.output(reader.preparation.transform(chunk), prepare)
+            output = saved.output([reader.preparation.transform(chunk)], prepare)
             predictions = pd.DataFrame(saved.columns(output, model.threshold_))
             identifiers = chunk[shown].rename(columns={name: f"input_{name}" for name in predictions})
             yield pd.concat([identifiers, predictions], axis="columns")

@@ -7,6 +7,7 @@ those only the columns that need them. `batches` yields values (numbers as they 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -34,6 +35,7 @@ Record = Mapping[Any, Any]
 _BATCH_CELLS, _BATCH_ROWS = 1 << 24, 1 << 17
 _FEW_CELLS = 1000  # Of a frame's column, up to which Python reads them sooner than Arrow.
 _LEAST_UNSEEN = 10  # A service would otherwise warn of every row that has a new category.
+_SURROGATE = re.compile("[\ud800-\udfff]")  # What Python makes of a file name's undecodable bytes.
 _ROWS, _FRAME = "the rows", "the data frame"
 
 
@@ -238,6 +240,8 @@ class RowReader:
                 raise InputError(
                     f"{_ROWS}: column {name!r} holds a {type(cell).__name__}, not a single value"
                 )
+            if isinstance(cell, str) and _SURROGATE.search(cell):
+                raise InputError(f"{_ROWS}: column {name!r} holds {cell!r:.40}, which is not valid Unicode")
         # Beside a gap, pandas would make floats of integers, and lose the last digits of long ones.
         return pd.Series(cells, dtype=object if any(map(pd.api.types.is_integer, cells)) else None)
 

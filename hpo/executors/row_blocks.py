@@ -7,9 +7,11 @@ call is a crash. So the limit is set in OpenMP itself, where it is the calling t
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -42,14 +44,24 @@ class RowBlocks:
             for runtime, limit in zip(self._runtimes, limits, strict=True):
                 runtime.set_num_threads(limit)
 
-    def map(self, function: Callable[[Any], R], rows: Any) -> list[R]:
+    def map(self, function: Callable[[Any], R], batches: Iterator[Any]) -> list[R]:
         """Use as many cores as the caller's OpenMP limit allows, which joblib sets in its workers."""
-        count = rows.shape[0]
-        if count < 2 * _LEAST_ROWS:
-            return [self.on_one_thread(function, rows)]
+        if (first := next(batches, None)) is None:
+            return []
+        batches, task = chain([first], batches), partial(self.on_one_thread, function)
+        if first.shape[0] < 2 * _LEAST_ROWS:
+            return list(map(task, batches))
         allowed = min((runtime.get_num_threads() for runtime in self._runtimes), default=1)
-        threads = min(self._cores, allowed, count // _LEAST_ROWS)
-        parts = threads * -(-count // (threads * _MOST_ROWS))
-        blocks = [rows[count * part // parts : count * (part + 1) // parts] for part in range(parts)]
+        threads, found = min(self._cores, allowed), list[R]()
         with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(partial(self.on_one_thread, function), blocks))
+            running: Iterable[R] = ()
+            for rows in batches:  # One batch waits behind another, so that no thread idles between them.
+                running, earlier = pool.map(task, _blocks(rows, threads)), running
+                found += earlier
+            return [*found, *running]
+
+
+def _blocks(rows: Any, threads: int) -> list[Any]:
+    count = rows.shape[0]
+    parts = max(1, min(threads * math.ceil(count / (threads * _MOST_ROWS)), count // _LEAST_ROWS))
+    return [rows[count * part // parts : count * (part + 1) // parts] for part in range(parts)]

@@ -59,9 +59,11 @@ class SavedModel:
     threshold: float | None  # Above this probability, a row is of the positive class.
     blocks: RowBlocks  # The last, so that unpickling has imported the members' libraries by then.
 
-    def output(self, rows: Any, prepare: Callable[[Any], Any]) -> Tally:
+    def output(self, batches: Iterable[Any], prepare: Callable[[Any], Any]) -> Tally:
         """Return the probabilities or values of rows. `prepare` makes the members' matrix of a block of them."""
-        return concatenated(self.blocks.map(lambda block: self._output(prepare(block)), rows))
+        if found := self.blocks.map(lambda block: self._output(prepare(block)), iter(batches)):
+            return concatenated(found)
+        return Tally(np.empty((0, len(self.target.classes)) if self.target.classes else 0), None)
 
     def _output(self, plain: Any) -> Tally:
         matrices = {name: coding.apply(plain) for name, coding in self.codings.items()}
@@ -199,6 +201,10 @@ def equal_members(learner: str, files: Iterable[str], params: Params) -> list[di
 @contextmanager
 def _manifest(run: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
     """Read a run's manifest. Any fault in using it names the file."""
+    if not isinstance(run, str | os.PathLike):
+        raise InputError(
+            f'a run is named by its folder, such as summary["folder"], not a {type(run).__name__}'
+        )
     path = Path(run, MANIFEST)
     if not path.is_file():
         if Path(run, STORE).is_file() and read_fact(run, "settings")["kind"] == "optimize":

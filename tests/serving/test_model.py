@@ -42,6 +42,11 @@ def test_a_released_run_loads_and_predicts_as_it_did(name):
             np.testing.assert_allclose(model.predict_proba(rows), expected[columns], rtol=1e-6)
 
 
+def test_a_summary_is_no_folder():
+    with pytest.raises(InputError, match=r'summary\["folder"\], not a dict'):
+        hpo.load({"folder": "run"})
+
+
 def test_scorers_are_right_when_the_positive_class_sorts_first(booster):
     model, malware = hpo.load(booster), hpo.predict(booster, FEATURES).probability_malware
     assert (model.classes_.tolist(), model.positive_class_) == (["malware", "normal"], "malware")

@@ -175,6 +175,7 @@ def test_codings_are_looked_up_together_as_they_would_be_one_by_one():
         (ROW | {"size": [1, 2]}, "'size' holds a list"),
         (ROW | {"seen": "31/01/2024"}, "the rows: column 'seen' holds '31/01/2024'"),
         (FEATURES.assign(size=FEATURES.packer), "'size' should hold numbers"),
+        (ROW | {"packer": "a\udcff"}, "'packer' holds .*not valid Unicode"),
         (np.zeros((2, 3)), "has 3 columns, and the model takes the 7"),
         (sparse.eye_array(3), "sparse matrix has 3 columns"),
         (np.zeros(7), r"shape \(7,\).*one row is written"),
