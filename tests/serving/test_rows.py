@@ -207,6 +207,7 @@ def test_it_warns_of_stray_words_and_of_many_new_categories_but_not_of_one(loade
 
 
 X = sparse.random_array((200, 12), density=0.3, rng=0).toarray().round(2)
+X[:, 4:11] = 0  # A model of a sparse matrix leaves such columns out.
 Y = (X[:, 0] + X[:, 1] > 0.3) * 1
 NAMED = pd.DataFrame(X).add_prefix("x")
 
@@ -237,9 +238,9 @@ def test_a_model_of_a_sparse_matrix_takes_every_form(learner, tmp_path):
     rows, space = sparse.csr_matrix(X, dtype=np.float32), {"n_estimators": [8]}
     hpo.sweep(learner, rows, Y, space=space, cv=1, jobs=1, out=tmp_path / "run")
     model = hpo.load(run := tmp_path / "run")
-    expected = model.saved.members[0][1](rows)[
-        :, 1
-    ]  # The library's own model, on the rows that it learned from.
+    kept, (_, library) = [0, 1, 2, 3, 11], model.saved.members[0]
+    assert model.saved.preparation.columns == list(NAMED.columns[kept])
+    expected = library(rows[:, kept])[:, 1]
     assert ((expected > 0.5) == Y).mean() > 0.8 and model.feature_names_in_.tolist() == list(NAMED)
     with_zeros = sparse.csr_array((X.ravel(), np.tile(np.arange(12), 200), np.arange(201) * 12))
     dicts = [{name: cell for name, cell in row.items() if cell} for row in NAMED.to_dict("records")]
