@@ -187,7 +187,7 @@ class Auto:
         """Yield how long to search, and how long to work on the bound after that."""
         yield min(self._budget.work_left, DEFAULT_WORK / 10), DEFAULT_WORK / 50
         if self._budget.deadline and not self._done:
-            yield self._budget.work_left / 10, self._budget.work_left / 5
+            yield self._budget.work_left / 100, self._budget.work_left / 5
 
     def _keep(self, search: tabu.TabuSearch) -> None:
         if search.row_count < len(self._best):

@@ -56,6 +56,8 @@ def generate(
     """
     model, algorithm = as_model(model).adding(constraints, groups, seeds), _checked_algorithm(algorithm, time)
     options = Options(model, strength, lambda_, seed, time, threads, keep_free, progress)
+    if model.rules:
+        options.pace.report("compiling the rules")
     for group in options.groups:
         require_room(model.compiled_rules.possible_levels().tolist(), group, options.times)
     given, suite = _levels_and_suite([] if extend is None else extend, model)

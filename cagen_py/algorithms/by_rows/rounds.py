@@ -18,7 +18,7 @@ _DEFAULT_SEARCHES = 2  # However many cores there are, so that a seed repeats.
 _ROUNDS = 6  # Of the default. Each doubles the work so far.
 _LONGEST_ROUND = 4 * 10**9
 _MOST_ENTRY_SHARE = 0.4
-# Of a round's work, as much again goes to the bound. Under a time limit it gets more once no row was removed.
+# After a round the bound gets a share of as much work again, and more if no row was removed.
 _BOUND_SHARE, _STALLED_BOUND_SHARE = 0.25, 1.0
 # The default ends once it has worked in vain for as long as it has with success, and at least this much.
 _PATIENCE_PER_CELL = 10**6
@@ -41,7 +41,7 @@ class Rounds:
         if self._done:
             return
         if self.entry_work > _MOST_ENTRY_SHARE * budget.work_left:
-            self._bounds.advance(self.rows, budget)
+            self._bounds.advance(self.rows, budget.share(_BOUND_SHARE))
         elif count := next((n for n in counts if limits.fits_in_memory(n * size)), 0):
             self.searched = True
             self._search(budget, count, threads)
@@ -76,7 +76,7 @@ class Rounds:
                     self.rows, spent_at_best = winner.best(), spent + work
             budget.spend(work)
             spent += work
-            share = _STALLED_BOUND_SHARE if budget.deadline and spent > spent_at_best else _BOUND_SHARE
+            share = _STALLED_BOUND_SHARE if spent > spent_at_best else _BOUND_SHARE
             self._bounds.advance(self.rows, budget.part(share * work))
             patience = max(spent_at_best, _PATIENCE_PER_CELL * layout.cell_count)
             if budget.deadline is None and spent - spent_at_best >= patience:
