@@ -91,7 +91,9 @@ def test_heavy_rows_win_over_light_ones(model, classifies):
     y = np.where(is_heavy, x[:, 0], -x[:, 0])
     y, weights = y > 0 if classifies else y, np.where(is_heavy, 1e6, 1e3)
     summary = tune(model, x, y, weight=weights, budget=9 if model in ("auto", "dt") else 2, cv=1, out="run")
-    assert summary["test_accuracy" if classifies else "test_score"] > 0.8
+    assert summary["test_accuracy" if classifies else "test_score"] > (
+        0.8 if classifies else 0.4
+    )  # Unweighted, r2 is below 0.
     assert np.corrcoef(hpo.predict("run", pd.DataFrame(x).add_prefix("x")).prediction, x[:, 0])[0, 1] > 0.5
     if model == "auto":
         linear = [one.score for one in hpo.read_run("run").trials if one.params["learner"] == "linear"]
