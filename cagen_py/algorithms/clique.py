@@ -30,6 +30,7 @@ _WORDS_AT_ONCE = 1 << 20
 _MOST_CANDIDATES = 20_000  # Unless the rows are many.
 _MEMBER = 1 << 62  # As a candidate's `tabu_until`.
 _TENURE = 7
+_FRONT = 32  # One of the first so many candidates that fit joins.
 _STEPS_PER_SHAKE = 100  # So often a candidate joins whatever it ousts.
 _PATIENCE_PER_CANDIDATE = 5  # Steps in vain.
 
@@ -86,7 +87,7 @@ def shared_rows(some: RowSets, others: RowSets) -> NDArray[np.int32]:
 
 
 def _candidates(holders: RowSets, strength: int, rows: int, budget: Budget) -> Ints:
-    """Return tuples that few rows hold, the hardest first. Only the rarest cells may be affordable."""
+    """Return tuples that few rows hold, the most promising first. The budget may limit them to rare cells."""
     cost, count = _WORK_PER_WORD * holders.shape[1] + _WORK_PER_TUPLE, len(holders)
     while count > strength and (math.comb(count, strength) + count**2) * cost > budget.work_left:
         count -= 1 + count // 50
@@ -116,7 +117,8 @@ def _candidates(holders: RowSets, strength: int, rows: int, budget: Budget) -> I
     rank = np.arange(len(order)) - np.searchsorted(row[order, 0], row[order, 0])
     order = order[np.argsort(rank, kind="stable")[: max(_MOST_CANDIDATES, 4 * rows)]]  # Each row has its say.
     budget.spend(200 * len(tuples))
-    return tuples.take(order[np.argsort(-hardness[order], kind="stable")], axis=0)
+    # A row with few candidates leaves a full clique little choice.
+    return tuples.take(order[np.lexsort((-hardness[order], np.bincount(row[:, 0])[row[order, 0]]))], axis=0)
 
 
 def _batches(items: Ints, work_each: int, budget: Budget) -> Iterator[Ints]:
@@ -171,7 +173,7 @@ def _largest_clique(holders: RowSets, tuples: Ints, enough: int, budget: Budget,
         near = near[tabu_until[near] < step]
         budget.spend(_WORK_PER_MOVE + len(tuples) // 2 + 4 * len(near))
         if len(fitting := near[rival_count[near] == 0]):
-            new = int(fitting[int(random.random() ** 3 * min(len(fitting), 64))])
+            new = int(fitting[int(random.random() ** 2 * min(len(fitting), _FRONT))])
         elif len(near) and step % _STEPS_PER_SHAKE:
             new = int(near[int(random.random() ** 2 * len(near))])
         elif tabu_until[new := int(random.random() * len(tuples))] == _MEMBER:
