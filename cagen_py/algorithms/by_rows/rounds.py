@@ -12,8 +12,9 @@ from . import search
 from .layout import Layout
 
 # The default's work for each search: some seconds, and more if growth alone took long.
-LEAST_WORK, MOST_WORK = 4 * 10**9, 25 * 10**9
+LEAST_WORK, _MOST_WORK = 4 * 10**9, 25 * 10**9
 _WORK_PER_GROWTH = 8
+_TRIPLES_FACTOR = 3  # On both of those, at strength 3: the search gains for far longer there.
 _DEFAULT_SEARCHES = 2  # However many cores there are, so that a seed repeats.
 _ROUNDS = 6  # Of the default. Each doubles the work so far.
 _LONGEST_ROUND = 4 * 10**9
@@ -35,7 +36,9 @@ class Rounds:
 
     def run(self, deadline: float | None, threads: int) -> None:
         layout, pace = self._layout, self._pace
-        budget = Budget(pace, min(MOST_WORK, max(LEAST_WORK, _WORK_PER_GROWTH * pace.growth_work)), deadline)
+        work = min(_MOST_WORK, _WORK_PER_GROWTH * pace.growth_work)
+        work *= _TRIPLES_FACTOR if layout.order.strength == 3 else 1
+        budget = Budget(pace, max(LEAST_WORK, work), deadline)
         counts = [_DEFAULT_SEARCHES] if deadline is None else range(threads, 0, -1)
         size = search.memory_needed(layout, len(self.rows))
         if self._done:
