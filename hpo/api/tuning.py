@@ -36,6 +36,7 @@ from .validation import LONGEST_FIT, SEARCH_SHARE, Effort, TestOption, end_of_ru
 
 BUDGET = 60
 _HIGHEST_FPR = 0.5  # A larger number is most likely meant in percent.
+_ONE_LEARNERS_TIME = 2  # Times a blend's search. With no blend to lean on, it gains more from further trials.
 _SAFETY = 1.25  # For a refit that takes longer than foreseen.
 _LEAST_BUDGET = 16  # A small grid's pairwise array, and a few guided trials.
 _BUDGET_BY_ROOT = 1.5  # Times the root of a grid's size, which keeps tuning far cheaper than that grid.
@@ -135,7 +136,7 @@ def tune(
 def _afforded_budget(study: Study, effort: Effort) -> int:
     """A table whose fits are dear gets fewer of them. Most trials end on the first fold."""
     trial_seconds = effort.fit * study.learner.cost * typical_cost(study.objective)
-    return min(BUDGET, max(_LEAST_BUDGET, int(effort.search / trial_seconds)))
+    return min(BUDGET, max(_LEAST_BUDGET, int(_ONE_LEARNERS_TIME * effort.search / trial_seconds)))
 
 
 def _keep_if_best(study: Study, loop: Loop, store: Store, trial: Trial, model: Trained) -> None:
