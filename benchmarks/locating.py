@@ -67,14 +67,13 @@ def _implies(model: cagen_py.Model, one: Cause, other: Cause) -> bool:
 
 
 def planted(model: cagen_py.Model, strength: int, random: Random) -> list[Cause]:
-    """Draw causes that valid rows can hold, and of which neither implies the other."""
+    """Draw causes that some valid rows hold but not all, and of which neither implies the other."""
     count, causes = random.choice([1, 2]), list[Cause]()
     while len(causes) < count:
         columns = random.sample(range(len(model.levels)), random.randint(1, strength))
         cause = frozenset((column, random.randrange(model.levels[column])) for column in columns)
-        if model.allows(_as_row(model, cause)[None])[0] and not any(
-            _implies(model, cause, other) or _implies(model, other, cause) for other in causes
-        ):
+        is_sound = model.allows(_as_row(model, cause)[None])[0] and not _implies(model, frozenset(), cause)
+        if is_sound and not any(_implies(model, cause, one) or _implies(model, one, cause) for one in causes):
             causes.append(cause)
     return causes
 
