@@ -32,9 +32,7 @@ def with_opening(job: Job, rows: Cells, work: float) -> tuple[Cells, list[int]]:
 
 def _most_even(rows: Cells, levels: Ints, count: int) -> list[int]:
     """Choose rows greedily. A value costs the more, the more often it is in, and most when past its share."""
-    sizes = np.append(
-        levels.repeat(levels), 0
-    )  # For each cell, its column's levels. The last is the free cell.
+    sizes = np.append(levels.repeat(levels), 0)  # The levels of each cell's column. The last cell is free.
     cells = np.where(rows == FREE, -1, rows + (levels.cumsum() - levels))
     shares, uses = -(-count // np.maximum(sizes, 1)), np.zeros_like(sizes)
     costs, places = count * (sizes > 0), list[int]()

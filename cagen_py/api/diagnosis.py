@@ -28,14 +28,10 @@ class Diagnosis:
     failed: int
     further_runs: int  # Those that `locate` made after the first rows.
     likeliest: list[Suspect]  # The simplest explanation: each failing row holds one of them.
-    others: list[
-        Suspect
-    ]  # The best of the other suspects, in order. None is left once the causes are settled.
+    others: list[Suspect]  # The best of the rest, in order. None is left once the causes are settled.
     other_count: int
     equivalents: list[Suspect]  # Once settled: what no valid row can tell from one of the causes.
-    masked: (
-        int  # Once settled: suspects that ran only beside a cause, and are too unlikely to be worth a row.
-    )
+    masked: int  # Once settled: suspects that ran only beside a cause, and are not worth a row.
     next_rows: list[Row]
     contradictions: list[list[int]]  # Sets of equal rows, of which some passed and some failed.
     unexplained: list[int]  # Failing rows of which each combination has passed elsewhere.

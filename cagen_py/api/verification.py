@@ -33,9 +33,7 @@ class Report:
     invalid: list[tuple[int, str]]  # The first few, as row number (from 1) and the rules broken.
     absent_seeds: list[str]
     _missing_text: list[str]
-    parameters: dict[str, int] | None = (
-        None  # With no model: the columns taken, and how many values each has.
-    )
+    parameters: dict[str, int] | None = None  # With no model: each column's number of values.
 
     @property
     def ok(self) -> bool:

@@ -99,11 +99,14 @@ def _completions(classes: Bits, log_weights: Floats, rows: Bits) -> Iterator[tup
         for partial in beam:
             word, bit = divmod(int(_rows_in(partial.left)[0]), 64)  # Some class must explain this row.
             options = np.flatnonzero(classes[:, word] & np.uint64(1 << bit))
-            left = np.bitwise_count(partial.left & ~classes[options]).sum(axis=1)
+            left = np.bitwise_count(partial.left & ~classes.take(options, axis=0)).sum(axis=1)
             if not left.all():
                 yield partial, options[left == 0]
                 last_depth = min(last_depth, depth + 1)
             options, left = options[left > 0], left[left > 0]
+            if len(left) > width:  # Sorting them all would take most of the time.
+                is_good = left <= np.partition(left, width)[width]
+                options, left = options[is_good], left[is_good]
             for at in np.lexsort((-log_weights[options], left))[:width]:
                 one = int(options[at])
                 weight = partial.log_weight + log_weights[one]

@@ -71,9 +71,8 @@ class Planner:
         pending = pending[~extend_a_cause(suspects, explanation)[pending]]
         if not len(pending) or (rules := self._rules_without(suspects.tuples[explanation.causes])) is None:
             return
-        leaning = np.zeros(
-            suspects.blank + 1
-        )  # Where no suspect has a say, values that have passed are safest.
+        # Where no suspect has a say, values that have passed are safest.
+        leaning = np.zeros(suspects.blank + 1)
         leaning[suspects.cells_of(suspects.passing[-1])] = _SLIGHTLY
         while len(pending := pending[self._first_allowed(rules, suspects.tuples[pending]) :]):
             tuples, risk = suspects.tuples[pending], chances[pending]
