@@ -32,18 +32,9 @@ from .pict_peer import pict_rows
 _MOST_PARAMETERS_AT_3 = 60  # PICT takes minutes on wider models.
 # Wide and long arrays, for the time alone.
 _LARGE = (("2^2000", 2), ("4^1000", 2), ("3^140", 3), ("10^7", 5), ("10^8", 6), ("100^4", 3))
-_DESIGNED_ON = (
-    "apache",
-    "bugzilla",
-    "spins",
-    "spinv",
-    "syn_1",
-    "syn_3",
-    "syn_7",
-    "syn_9",
-    "syn_13",
-    "syn_23",
-)
+_DESIGNED_ON = {"apache", "bugzilla", "gcc", "spins", "spinv"} | {
+    f"syn_{number}" for number in (1, 3, 6, 7, 9, 10, 12, 13, 15, 16, 19, 20, 23, 30)
+}
 
 
 class Case(NamedTuple):
@@ -59,7 +50,8 @@ def cohen(corpus: Path, pict: Path) -> Iterator[Case]:
         for path in sorted((corpus / "cohen").glob("*.model")):
             model = cagen_py.load(path)
             if strength == 2 or len(model.levels) <= _MOST_PARAMETERS_AT_3:
-                part = f"Cohen t={strength}, {'design' if path.stem in _DESIGNED_ON else 'aside'}"
+                use = "design" if path.stem in _DESIGNED_ON else "aside"
+                part = "Cohen t=3" if strength == 3 else f"Cohen t=2, {use}"
                 yield Case(part, path.stem, model, strength, partial(pict_rows, path, strength, pict))
 
 
