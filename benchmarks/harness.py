@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import argparse
 import json
+import subprocess
 import time
 from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 RESULTS = Path(__file__).parent / "results"
+_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "lightgbm", "xgboost")
 
 Record = dict[str, Any]
 
@@ -19,6 +23,14 @@ def options(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--reference", type=Path, help="folder of reference material; see docs/benchmarks.md")
     parser.add_argument("--results", type=Path, default=RESULTS, help="folder for results; a rerun resumes")
     return parser
+
+
+@cache
+def provenance() -> Record:
+    """Name the commit and the library versions that this process measures."""
+    git = ["git", "-C", str(RESULTS.parent), "describe", "--always", "--exclude=*"]
+    commit = subprocess.run(git, capture_output=True, text=True, check=False).stdout.strip()
+    return {"commit": commit, "libraries": ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)}
 
 
 class Results:
@@ -32,7 +44,7 @@ class Results:
 
     def measure(self, case: str, run: Callable[[], Record]) -> Record:
         if case not in self.records:
-            self.records[case] = {"case": case, **run()}
+            self.records[case] = {"case": case, **provenance(), **run()}
             with self.path.open("a", encoding="utf-8") as file:
                 print(json.dumps(self.records[case]), file=file)
             print(json.dumps(self.records[case]), flush=True)

@@ -112,7 +112,6 @@ def measure(reference: Path, case: Case, tool: str, python: str) -> Record:
                 "prediction" if task == "regression" else [f"probability_{_spelt(one)}" for one in classes]
             )
             output = found[columns].to_numpy()
-            record["version"] = _run(["git", "rev-parse", "--short", "HEAD"], _CHECKOUT)[1].strip()
     return {
         "table": case.name,
         "part": case.part,
