@@ -1,7 +1,13 @@
 """The ensemble against AutoML at equal wall time, on at most 100,000 rows.
 
 Each tool gets the ensemble's prepared training rows, and as long as the whole of `hpo ensemble --no-compare`
-took. FLAML runs here; name the Python of another tool's own environment with --peer tpot=PYTHON.
+took. FLAML runs here; name the Python of another tool's own environment with --peer TOOL=PYTHON. The stored
+results used:
+
+- tpot: `pip install tpot` (1.1.0).
+- hpsklearn: `pip install hyperopt-sklearn "setuptools<80"` (1.1.1).
+- autosklearn: Python 3.9, not 3.11, and `pip install auto-sklearn "numpy<1.24" "pandas<2"` (0.15.0). Its least
+  budget is 30 s.
 """
 
 from __future__ import annotations

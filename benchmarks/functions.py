@@ -1,4 +1,7 @@
-"""Standard test functions, each given an integer, a categorical and three idle parameters."""
+"""Standard test functions, each given an integer, a categorical and three idle parameters.
+
+The last coordinate is the integer, the category adds one of three penalties, and no optimum is at the centre.
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,8 @@
     python -m benchmarks.ordering --reference FOLDER --pict FOLDER_WITH_NODE_MODULES
 
 Both arrays are measured by our `verify`. PICT's rows for its own tests are those in `expected.jsonl`.
+They are the 160 pairs of model and strength that it runs with no other option, less 19 whose model or output `load`
+and `read_array` refuse. Cohen's models run through PICT 3.7.4, compiled to WebAssembly.
 """
 
 from __future__ import annotations

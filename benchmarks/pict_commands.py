@@ -2,6 +2,15 @@
 
 Each must end with PICT's status. Where PICT wrote rows, ours must have its header and be no more, and both
 arrays are verified against the model as we read it: a rule that we misread would show in PICT's rows.
+
+PICT's own rows fail for five commands:
+
+- `arg010.txt` with `-p`, `/o:1 -P` and `/o:3 /P`. That option gives a preview with no warning that it is
+  incomplete, and 3 pairs, 4 values and 1 triple are missing.
+- `func004.txt`. PICT takes the blanks in `IsPositive(E   )` for part of the name and skips the rule, which 17 of
+  its 34 rows break.
+- `seed002.txt /e:seed001.sed`. An alias that two values share is written for both, so 2 pairs cannot be shown to
+  be there. Here only the first value keeps it.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Proven lower bounds on the number of rows."""
+"""Proven lower bounds on the number of rows.
+
+For many parameters of equal size they are far below the best arrays known. A partial seed is given a row of its
+own, though the bound allows that several might share one.
+"""
 
 import heapq
 import math

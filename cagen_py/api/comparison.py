@@ -28,9 +28,11 @@ class Comparison:
 
     @property
     def ok(self) -> bool:
+        """Whether every array is sound."""
         return all(entry.report.ok for entry in self.entries)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints."""
         arrays = [
             {"name": name, **report.to_dict(), "coverage_by_quarter": quarters}
             for name, report, quarters in self.entries
@@ -63,7 +65,10 @@ def compare(
     time: float | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Verify each named array, and one that `generate` makes with these options."""
+    """Verify each named array, and set it beside the lower bound and an array that `generate` makes.
+
+    The result prints as a table, with the coverage after each quarter of an array's rows.
+    """
     model = as_model(model)
     if not isinstance(arrays, Mapping):
         raise InputError("arrays must map a name to each array")

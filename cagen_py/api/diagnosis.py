@@ -48,9 +48,11 @@ class Diagnosis:
 
     @property
     def settled(self) -> bool:
+        """Whether the outcomes agree, and there is nothing more to run."""
         return self.ok and not self.next_rows
 
     def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints."""
         lists = {
             name: [s._asdict() for s in vars(self)[name]] for name in ("likeliest", "others", "equivalents")
         }

@@ -47,12 +47,25 @@ def generate(
     max_rows: int | None = None,
     progress: Progress | None = None,
 ) -> CoveringArray:
-    """Return rows that hold every allowed combination of `strength` parameters' values `lambda_` times.
+    """Return rows that hold every allowed combination of `strength` parameters' values.
 
-    `constraints`, `groups` and `seeds` add to the model's own. The rows of `extend` are kept, and come first.
-    `auto` spends a counted amount of work, so that a seed repeats, or else `time` seconds; Ctrl-C then returns
-    the best array so far. `fipog`, `fipog-f` and `fipog-f2` run that greedy algorithm alone.
-    New rows come best first, or as they were grown. `max_rows` keeps the first, and warns if those miss tuples.
+    model: A `Model`, a mapping from names to values, or a list of level counts.
+    strength: By default the model's, or 2.
+    constraints, groups, seeds: They add to the model's own.
+    extend: Rows that are kept and come first. Only what they lack is added.
+    lambda_: How many rows must hold each combination. Rows may repeat.
+    algorithm: "auto", or one greedy algorithm alone: "fipog" (or "ipog"), "fipog-f" or "fipog-f2".
+    seed: Another seed usually gives another array.
+    time: Seconds for "auto" to spend, unless it meets the lower bound. Ctrl-C then returns the best array so far.
+        Without it the work is counted, so that a seed repeats.
+    threads: Cores to use; by default all.
+    keep_free: Leave a cell free where any value would do. Otherwise such cells even out each column's values.
+        Under rules that are solved as clauses, a cell may be filled although it could have stayed free.
+    best_first: Put the new rows that cover most first. An array too long for that stays as it was grown, which is
+        roughly best first too.
+    max_rows: Keep only the first so many rows, with a warning if they miss tuples. A larger number only adds
+        rows.
+    progress: Called with a line of progress.
     """
     model, algorithm = as_model(model).adding(constraints, groups, seeds), _checked_algorithm(algorithm, time)
     options = Options(model, strength, lambda_, seed, time, threads, keep_free, progress)
@@ -114,7 +127,11 @@ def shrink(
     keep_free: bool = False,
     progress: Progress | None = None,
 ) -> CoveringArray:
-    """Return an array with no more rows than the sound array `rows`. Its options are those of `generate`."""
+    """Return an array with no more rows than the sound array `rows`. Its options are those of `generate`.
+
+    It changes cells as well as removing rows, and keeps the model's rules, groups and seed rows. The result comes
+    best first, unless `rows` is a `Suite` with columns of its own. Those are emptied in the rows that changed.
+    """
     model = as_model(model)
     options = Options(model, strength, lambda_, seed, time, threads, keep_free, progress)
     cells, suite = _levels_and_suite(rows, model)

@@ -38,11 +38,20 @@ def locate(
 ) -> Diagnosis:
     """Find the combinations of up to `strength` values that make rows fail.
 
-    `failed` tells for each of `rows` whether it failed, or is None for one that was not run. The result ranks
-    the suspects, and proposes up to `max_rows` (10) rows that tell them apart.
+    failed: For each of `rows`, whether it failed, or None if it was not run. The result ranks the suspects, and
+        proposes up to `max_rows` (10) rows that tell them apart.
+    test: A function that takes a row and returns whether it passes. It is run on the rows that have no outcome,
+        by default those of a covering array, and then on up to `max_rows` (1,000) further ones, until the causes
+        are settled.
 
-    `test` takes a row and returns whether it passes. It is run on the rows that have no outcome, by default
-    those of a covering array, and then on up to `max_rows` (1,000) further ones, until the causes are settled.
+    A row is taken to fail if and only if it holds a cause. An invalid input may mask a cause, so a row that
+    passes with one clears only the combinations that include it. Equal rows with different outcomes are a
+    contradiction, and so is a failing row of which every combination has passed elsewhere.
+
+    A cause is settled when every other parameter has varied among its failing rows, as far as the rules allow,
+    and the other suspects have passed. If the rules tie two combinations together, both are named. A common cause
+    hides what ran only beside it. Those combinations are tested until a further cause among them is unlikely, and
+    the result says how many are left.
     """
     model, pace = as_model(model), Pace(progress)
     strength = model.strength_for(strength)

@@ -20,10 +20,22 @@ from ..model.spec import Cell, Group, Hidden, ModelSpec, Parameters, Seed, SubMo
 class Model(ModelSpec):
     """What to cover.
 
-    `parameters` maps names to values, or lists level counts. `constraints` are Python expressions or
-    callables; `groups`, `seeds`, `hidden` and `submodels` are as in a JSON spec. Three options are keyed
-    by (column, level): `aliases` gives a value's other spellings, `weights` its share of free cells, and
-    `negatives` lists invalid inputs, of which a row holds at most one.
+    parameters: A mapping from names to values, which may be any objects, or a list of level counts.
+    constraints: Python expressions or functions. A function's argument names say which parameters it reads,
+        unless it has a `parameters` attribute. It is called for every combination of their values.
+    groups, seeds, submodels: As in a JSON spec.
+    hidden: The names of hidden parameters, or a mapping that declares further ones, such as `{"lag": [0, 1]}`.
+    aliases: A value's other spellings, by (column, level). Array files use them in turn.
+    weights: A value's share of the cells that coverage leaves free, by (column, level).
+    negatives: Invalid inputs, as (column, level). A row holds at most one, and the other values are covered in
+        rows that hold none.
+
+    Sub-models may share parameters, and one with no strength has that of the whole. Each counts as one parameter,
+    so where there is nothing else the default strength is 1. `verify` asks for each sub-model's own tuples, the
+    tuples outside them, and the combinations of every set-up that the array uses, so a row with a new set-up
+    calls for more rows. `shrink` keeps the set-ups, and `keep_free` leaves no free cell in them. Where a rule
+    links a sub-model to another parameter, a value inside and a value outside meet only if one of the chosen
+    set-ups allows it. List both parameters in a group to make sure of their pairs.
     """
 
     def __init__(
@@ -115,8 +127,9 @@ def load(
 ) -> Model:
     """Read a model from a file, or from a level list such as `3^4,2^10`.
 
-    `format` is json, acts, acts-xml, ctwedge, dimacs, featureide, uvl, casa or pict. By default the extension
-    tells it, or else the content.
-    `match` is pict or exact: whether a PICT rule on `on` or `1` also means the values `ON` and `1.0`.
+    format: One of json, acts, acts-xml, ctwedge, dimacs, featureide, uvl, casa and pict. By default the extension
+        tells it, or else the content.
+    encoding: The file's; by default UTF-8.
+    match: "pict" or "exact", for whether a PICT rule on `on` or `1` also means the values `ON` and `1.0`.
     """
     return Model.from_spec(read_model(source, format, encoding=encoding, match=match))

@@ -28,10 +28,13 @@ def parametrize(
     argument: str | None = None,
     **options: Any,
 ) -> pytest.MarkDecorator:
-    """Run a test once for each row. `options` are those of `generate`.
+    """Run a test once for each row of a model, or of the model at a path. `options` are those of `generate`.
 
-    The test takes an argument for each parameter or, given `argument`, the row as a dict under that name.
-    If cases fail, pytest's summary names the values that could be the cause.
+    The test takes an argument for each parameter or, given `argument`, the row as a dict under that name, which
+    suits names with spaces. Cases get ids such as `os=mac-depth=5`.
+
+    If cases fail, pytest's summary names the values that could be the cause, also under pytest-xdist. The
+    arguments of further `parametrize` marks count as parameters there. `-p no:cagen_py` turns that off.
     """
     import pytest
 

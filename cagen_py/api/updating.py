@@ -56,9 +56,19 @@ def update(
 ) -> Update:
     """Make a suite, which was made for an earlier model, sound for this one.
 
-    `suite` is a file, an array, a data frame or a list of dicts. Its rows keep their order and their own columns.
-    A row that the model no longer allows is repaired in the fewest cells, and what is missing is added. Both are
-    marked in the column `cagen_update`. The other options are those of `generate`.
+    `suite` is a file of values (not indices), an array, a data frame or a list of dicts. The other options are
+    those of `generate`. Rows keep their order, their aliases and their own columns, and none is removed. Free
+    cells that nothing needs stay free.
+
+    - Where a value is gone, its cells get others, chosen to cover what is missing.
+    - A row that breaks a new rule is repaired in the fewest cells. With dozens of clashes in one row that search
+      is cut short: no changed cell could then be put back, but a repair with fewer may exist.
+    - A new parameter adds a column, which changes every row. The column of one that is gone stays, as the suite's
+      own.
+    - A new value or group, or a higher strength, adds rows.
+
+    Changed and added rows are marked in the column `cagen_update`. A mark stays through later updates until you
+    clear it.
     """
     model = as_model(model)
     old = _as_suite(suite, model, encoding)

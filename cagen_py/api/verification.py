@@ -37,16 +37,19 @@ class Report:
 
     @property
     def ok(self) -> bool:
+        """Whether no tuple or seed row is missing, and no row breaks a rule."""
         return not (self.missing_count or self.invalid_count or self.absent_seeds)
 
     @property
     def coverage(self) -> float:
+        """The share of the required tuples that the rows hold."""
         return 1 - self.missing_count / self.required
 
     def __bool__(self) -> bool:
         return self.ok
 
     def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints."""
         found = {name: value for name, value in vars(self).items() if name[0] != "_" and value is not None}
         covered = self.required - self.missing_count
         return {"ok": self.ok, "coverage": self.coverage, "covered": covered, **found}
@@ -91,11 +94,15 @@ def verify(
 ) -> Report:
     """Check that `rows` hold every tuple that the rules allow `lambda_` times, and break no rule.
 
-    `rows` is a CoveringArray, a NumPy array of level indices, a data frame, or rows of values as dicts or
-    lists. A free cell covers nothing.
+    `rows` is a `CoveringArray`, a NumPy array of level indices, a data frame, or rows of values as dicts or
+    lists. Tuples that no valid row could hold are not demanded, even if no single rule names them. A free cell
+    covers nothing, and its row is valid if some value makes it so. A tuple in two overlapping groups is counted
+    in each.
 
-    `verify(suite)`, with a file or rows but no model, takes each column's values from the suite itself. `ignore`
-    then names columns that are no parameters, and `encoding` is the file's.
+    `verify(suite)`, with a file or rows but no model, takes each column for a parameter and its cells for the
+    values. `ignore` then names columns that are no parameters, and `encoding` is the file's. A column of ids, in
+    which no two rows agree, is left out with a warning. Empty cells and `*` are free. Nothing is known of rules,
+    so a tuple that cannot occur counts as missing.
     """
     if rows is None:
         from ..suites.without_model import implied_model

@@ -1,4 +1,15 @@
-"""ACTS's text models, which are also cAgen's input. A line holds one item of its [Section]."""
+"""ACTS's text models, which are also cAgen's input. A line holds one item of its [Section].
+
+The sections are `[System]`, `[Parameter]`, `[Constraint]`, `[Relation]` (mixed strength) and `[Test Set]` (seed
+rows, with or without a line of names). Comments start with `--`. The types are `enum`, `int` and `boolean`, or
+none. An `enum`'s values are text, even `0` and `1`.
+
+A rule is made of `! && || => <=>`, `= != < <= > >=` and `+ - * / %`. Whole numbers divide towards zero. Quotes
+around a value are optional, and backticks quote an odd name. A chain such as `a => b => c` needs parentheses.
+
+Invalid values (after `;`), base choices (`[a]`), groups (`{1, 2}`) and ranges are refused. Quote a value that
+only looks like one.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""The XML that ACTS saves: parameters, relations, constraints, and the test set that it last built."""
+"""The XML that ACTS saves: parameters, relations, constraints, and the test set that it last built.
+
+It is read under any file name. Relations become groups, and the default relation, or else the test set's `doi`,
+gives the strength. Invalid values become negative values. Base choices and output parameters are ignored.
+
+The test set becomes seed rows, less those that break a rule, with a warning. To start afresh, save the model
+without tests. `cagen-py verify model.xml model.xml` checks the test set against its own model.
+"""
 
 from __future__ import annotations
 

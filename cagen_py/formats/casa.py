@@ -1,4 +1,8 @@
-"""CASA models: NAME.model, with its clauses in NAME.constraints beside it."""
+"""CASA models: NAME.model, with its clauses in NAME.constraints beside it.
+
+`NAME_2way.model` and `NAME_2wise.model` also find `NAME.constraints`; under other like names you are asked to
+copy that file. The array gives each parameter's values from 0, where CASA numbers them across parameters.
+"""
 
 from __future__ import annotations
 

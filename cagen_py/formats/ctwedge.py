@@ -1,4 +1,8 @@
-"""CTWedge models."""
+"""CTWedge models.
+
+Parameters are `Boolean`, `{a, b}` or `[0 .. 10] step 2`. Rules stand between `#` signs. They are those of ACTS,
+with `NOT`, `AND` and `OR` as well.
+"""
 
 from __future__ import annotations
 

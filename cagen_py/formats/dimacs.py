@@ -1,4 +1,8 @@
-"""DIMACS CNF. Each variable is a Boolean parameter, hidden if a `c p show` or `c ind` line leaves it out."""
+"""DIMACS CNF. Each variable is a Boolean parameter, hidden if a `c p show` or `c ind` line leaves it out.
+
+The values are `false` and `true`. Names come from lines such as `c 7 NAME`, or else are like `x7`, and a name
+that comes twice gets `#7`. A count of clauses that differs from the `p cnf` line is refused.
+"""
 
 from __future__ import annotations
 

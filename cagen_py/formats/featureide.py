@@ -1,4 +1,9 @@
-"""FeatureIDE's XML: a tree of features under <struct>, and formulas under <constraints>."""
+"""FeatureIDE's XML: a tree of features under `<struct>`, and formulas under `<constraints>`.
+
+Each feature is a parameter with the values `false` and `true`, and abstract ones are hidden. It reads `and`, `or`
+and `alt` groups, and rules of `not`, `conj`, `disj`, `imp` and `eq`. Any other element in a rule is refused, and
+so is a `DOCTYPE`. Other attributes of features are ignored.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""JSON specs."""
+"""JSON specs, with the keys `parameters`, `strength`, `constraints`, `groups`, `seeds`, `submodels` and `hidden`.
+
+Values keep their type and spelling: `true` is not `1`, `"3.10"` is not `3.1`, and `1e-3` is written as `1e-3`.
+
+Rules are Python expressions, in which `true`, `false` and `null` may be written as in JSON. Numbers mean what is
+written, so `0.1 + 0.2 == 0.3` and `/` is exact. A float from Python stands for the shortest decimal that prints
+it; for a third, give `Fraction(1, 3)`. Only powers that are irrational or have over a thousand digits are
+rounded, to 40 digits.
+"""
 
 from __future__ import annotations
 

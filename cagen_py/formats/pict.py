@@ -1,4 +1,22 @@
-"""PICT models: a line for each parameter and sub-model, and then the rules."""
+"""PICT models: a line for each parameter and sub-model, and then the rules.
+
+Rules (`IF THEN ELSE`, `IN`, `LIKE`, `NOT`, `IsNegative()`, `IsPositive()`), aliases (`a | b`), reuse (`<Other>`),
+lines such as `Name,a,b`, weights (`a (3)`), negative values (`~a`) and sub-models (`{ a, b, c } @ 3`) mean what
+they do to PICT. Rules and Python rows use a value's first alias.
+
+Only `cagen-py pict` reads the following. A `$result` parameter gets the one value that the rules leave it, or
+else `?`. `name @ 3: ...` is combined at that strength with the parameters whose own is no lower. A value that is
+listed twice is covered once, with twice the weight.
+
+`load` and the other commands are stricter than PICT, so that a slip does not go unseen:
+
+- An unknown parameter or value in a rule is an error, as is a `LIKE` that matches nothing.
+- Letter case is ignored, as in PICT. With the values `3.1, 3.10` or `x, X`, PICT takes `[v] = 3.1` or `[v] = "x"`
+  to mean both. Such a rule is refused until you give `--match pict` (both) or `--match exact` (the one spelt so).
+  A quoted number, `[v] = "3.1"`, always means its spelling.
+- Values in brackets as in YAML, values separated by semicolons or tabs, a model with no two values anywhere, and
+  what looks like a CSV table are refused. `--model-format pict` reads them as PICT does.
+"""
 
 from __future__ import annotations
 

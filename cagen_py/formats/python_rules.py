@@ -52,7 +52,10 @@ class Predicate:
 
 
 def predicate(constraint: str | Function, names: Iterable[str], place: str = "constraint") -> Predicate:
-    """Return a test of rows whose values need not be a model's levels. `place` starts error messages."""
+    """Return a test of rows whose values need not be a model's levels. `place` starts error messages.
+
+    `predicate("rate * trees <= 50", ["rate", "trees"])({"rate": 0.07, "trees": 300})` is true.
+    """
     return Predicate(constraint.constraint if isinstance(constraint, Predicate) else constraint, names, place)
 
 

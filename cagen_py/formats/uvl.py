@@ -1,4 +1,9 @@
-"""UVL, the Universal Variability Language, at its Boolean level."""
+"""UVL, the Universal Variability Language, at its Boolean level.
+
+Each feature is a parameter with the values `false` and `true`, and abstract ones are hidden. It reads all groups,
+`[2..3]` too, and constraints, also among a feature's attributes. Other attributes are ignored. Imports, typed
+features, feature cardinalities and arithmetic are refused by name.
+"""
 
 from __future__ import annotations
 

@@ -26,10 +26,11 @@ Row = dict[str, Any]
 class CoveringArray:
     """A sequence of rows, each a dict of the model's values that leaves out its free cells.
 
-    `indices` holds the same rows as levels, with -1 for a free cell. No array for this model and
-    `strength` has fewer rows than `lower_bound`. If it was made from a suite, `suite` has that one's own
-    columns, which `write` and `to_frame` include. `coverage` is the share of the tuples that the rows hold,
-    which is 1 unless `max_rows` has cut them short.
+    indices: The same rows as an `int16` matrix of levels, with -1 for a free cell.
+    lower_bound: No array for this model and `strength` has fewer rows.
+    suite: If it was made from a suite, that one's own columns, which `write` and `to_frame` include.
+    coverage: The share of the tuples that the rows hold. It is 1, and `complete` is true, unless `max_rows` has
+        cut them short.
     """
 
     model: ModelSpec
@@ -94,9 +95,16 @@ class CoveringArray:
     ) -> int:
         """Write UTF-8 `csv`, `tsv` or `json`, or an `xlsx` workbook, to a binary file or a path.
 
-        A path is written whole or not at all. The format is by default that of its extension, or else CSV.
-        A free cell is `*`. `indices` writes levels in place of values, and `header=False` leaves out the names.
-        Return how many names and values got a `'` in front, lest a spreadsheet run them as formulas.
+        A path is written whole or not at all. The format is by default that of its extension, and CSV if it has
+        none. `indices` writes levels in place of values, and `header=False` leaves out the names.
+
+        Text is written as it is, other values as in JSON, and a free cell as `*`. Where a parameter has both `1`
+        and `"1"`, its text values get quotes of their own. JSON is a list of objects.
+
+        In CSV and TSV, text that a spreadsheet would run gets a `'` in front (see `guard_formula`), and the
+        result is how many names and values did. A workbook needs no guard, since it stores text such as `007` and
+        `=1+1` as text. It stores numbers and Booleans as such, unless Excel would respell them, as it would `1.0`
+        or 16 digits.
         """
         return write_array(self.model, self.indices, target, format, indices, header, self.suite)
 

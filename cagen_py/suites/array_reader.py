@@ -44,9 +44,21 @@ def read_array(
 ) -> NDArray[np.int16]:
     """Return a file's rows as level indices, in the model's column order, with -1 for a free cell.
 
-    `cells` says whether the file holds `values` or `indices`. Columns are matched by the header's names,
-    and a parameter that it leaves out is free, or with `complete` an error. With `by_position`, a header
-    of other names is skipped. `encoding` is the file's, by default UTF-8.
+    cells: Whether the file holds "values" or "indices" from 0. You must say if both fit and differ.
+    by_position: Skip a header of other names, if no parameter's name is out of place. For a level list that is
+        always done.
+    complete: Refuse a missing or empty column. Otherwise its cells are free.
+    encoding: The file's; by default UTF-8.
+
+    Cells may be separated by commas, tabs, semicolons, bars or spaces, and are quoted as in CSV. The header is
+    optional, and its names may come in any order. Titles above it are skipped, as are lines that start with `#`
+    and are not rows. Other columns are allowed if they have no name, or if every parameter has its column.
+
+    Respelt values such as `TRUE`, `None`, `1.0` and `0,5` are taken where they can mean only one value. An empty
+    cell is the value `""` or `null` if the parameter has it, and else free.
+
+    Of an `.xlsx` workbook, the first visible sheet is read, with each formula's last result; `.xls` and `.ods`
+    are not read. ACTS's CSV export, its listing of configurations and the test set in its XML are read too.
     """
     reader = _Reader(str(path), as_spec(model), cells, encoding, by_position)
     rows = reader.levels()

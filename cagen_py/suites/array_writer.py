@@ -45,7 +45,9 @@ def check_output(
 ) -> str:
     """Return the format to write. Call it before a long job, to learn early that its result has nowhere to go.
 
-    The target may be no file of `model`, nor that of `suite` if something in it would be lost.
+    The target may be no file of `model`. It may be that of `suite`, unless that would lose a title, a comment, or
+    the suite's own cells in rows that `shrink` removed or changed. Only a workbook's cells are written back, so
+    one with other sheets, formulas, formatted cells or notes is not rewritten in place.
     """
     extension = ""
     if isinstance(target, str | os.PathLike):

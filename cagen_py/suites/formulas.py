@@ -17,7 +17,10 @@ _FORMULA = re.compile(
 
 
 def guard_formula(text: str) -> str:
-    """Return the text, with a `'` in front if a spreadsheet would run it."""
+    """Return the text, with a `'` in front if a spreadsheet would run it.
+
+    That goes for `=1+1`, `+cmd`, `@SUM(A1)` and `-2+3`, but not for numbers and options such as `-1` and `-x`.
+    """
     return f"'{text}" if _FORMULA.match(text) else text
 
 

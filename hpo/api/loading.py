@@ -84,7 +84,15 @@ class Regressor(RegressorMixin, Model):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
-    """`classes_` is sorted, as scikit-learn's metrics assume, so `positive_class_` may be either of two."""
+    """What `load` returns for a target of classes. The model of a regression has `predict` and
+    `feature_names_in_`.
+
+    classes_: The labels, sorted as scikit-learn's metrics assume.
+    positive_class_: Of two, the one that is detected. It may sort first.
+    threshold_: The probability of the positive class above which it is predicted: that of `fpr`, or else 0.5. It
+        is None for more classes, a regression and a majority vote.
+    feature_names_in_: The columns that the model reads.
+    """
 
     def __init__(self, saved: SavedModel) -> None:
         super().__init__(saved)
@@ -107,10 +115,22 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
 
 
 def load(run: str | os.PathLike[str], *, threshold: float | None = None) -> Model:
-    """Return a run's model, with `predict` and, for classes, `predict_proba`, `classes_` and `threshold_`.
+    """Return the model of any sweep, tune, comparison or ensemble, as a fitted scikit-learn estimator.
 
     run: The folder of a run.
     threshold: Predict the positive class above this probability; by default the run's threshold, or else 0.5.
+
+    The model takes a dict, a list of dicts or a data frame by name, and ignores other columns. One that is
+    lacking is an error, so write None for an empty cell. An array, a list of lists or a sparse matrix must have
+    the columns of `feature_names_in_`, in order. For a run on a sparse matrix, a dict needs only the entries that
+    are not zero, and an unknown name is an error. Cells are read as by `predict`, and wrong rows raise
+    `cagen_py.InputError`.
+
+    A row gets the same probability alone and in a batch. For two classes that holds to the last bit, unless a
+    blend has a linear member, which the threshold of `fpr` allows for. A few rows are predicted on the caller's
+    thread, and many on all cores, or as many as `OMP_NUM_THREADS` allows.
+
+    The model cannot be fitted again. For `CalibratedClassifierCV`, wrap it in `sklearn.frozen.FrozenEstimator`.
     """
     saved = load_model(run)
     model = Classifier(saved) if saved.target.classes else Regressor(saved)

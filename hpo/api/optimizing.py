@@ -54,18 +54,27 @@ def optimize(
 ) -> Summary:
     """Search for a function's best parameters. The summary has `best_params` and `best_value`.
 
-    function: Takes a dict of parameters and returns a number. Any other end makes a failed trial.
+    function: Takes a dict of parameters and returns a number. A call that raises, returns NaN, infinity or no
+        number, or kills its worker is a failed trial. If all fail, `InputError` is raised.
     space: A space file, or a mapping as it would hold.
     budget: Call the function so many times; by default 50, unless `seconds` is given.
-    direction: "minimize" or "maximize".
-    seconds: Search for so long. With a budget too, the first to run out ends the search.
+    direction: "minimize" or "maximize". Scores keep the function's own sign either way.
+    seconds: Search for so long. With a budget too, the first to run out ends the search. With one job, a call
+        under way is finished.
     constraints: Rules that every call meets, besides the space's own: text, or functions of parameters.
-    seed: Seeds the array and the search.
-    jobs: Calls at a time, each in a process. With 1, the function runs in this thread.
+    seed: Seeds the array and the search. The same seed and number of workers give the same trials.
+    jobs: Calls at a time, each in a process. With 1, the function runs in this thread. With N, a call is chosen
+        without the results of the N-1 before it.
     scheduler: The address of a Dask scheduler, whose workers then make the calls.
-    out: The run's folder; by default one under `runs/`. The same call resumes it, and a larger budget extends it.
+    out: The run's folder; by default one under `runs/`. The same call resumes it, and a larger budget or more
+        seconds extend it.
     notify: Called with each note.
     progress: Called with a line of progress.
+
+    A folder made with another function, space, direction or seed is refused. A function is known by its code and
+    by the values that it reads: defaults, closures, globals, a partial's arguments and an object's attributes.
+    Values that change while it runs, such as a counter, do not count. Nor do files, or what it reaches through a
+    module's name (`module.helper`): if those change, give another `out`.
     """
     options = Options(
         seed=seed, jobs=_checked_jobs(jobs), scheduler=scheduler, notify=notify, progress=progress

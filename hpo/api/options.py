@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
@@ -49,26 +50,40 @@ _KINDS: dict[str, tuple[Callable[[Any], bool], str]] = {
 
 @dataclass(frozen=True)
 class Options:
-    """
-    data: A CSV or Parquet file, a data frame, an array or a sparse matrix. By default, a breast-cancer table.
+    """The options that `tune`, `sweep`, `compare` and `train_ensemble` share.
+
+    data: A CSV or Parquet file, a data frame, an array or a sparse matrix. By default, a breast-cancer table. The
+        columns of an array or a matrix are `x0`, `x1`, ... and are all kept as numbers. A sparse matrix is never
+        made dense, so its blend has no linear models or derived features. If most of its columns have fewer than
+        three entries, the library's model takes only the others.
     target: The column to predict. With data in memory, any such option may also be a value for each row.
-    group: A column whose groups each stay on one side of every split.
-    time_column: A column by which models train on earlier rows and are scored on later ones.
-    weight: A column of weights, by which rows count in training and in every score.
+    group: A column whose groups each stay on one side of every split. It is no feature unless kept.
+    time_column: A column of numbers or dates, by which models train on earlier rows and are scored on later ones.
+        A row with an earlier twin or group member is not scored. The column is no feature unless kept.
+    weight: A column of weights, by which rows count in training and in every score, but not in the confusion
+        matrix. The learners get them scaled to a mean of 1, and a row of weight 0 is dropped.
     drop: Columns to leave out.
     keep: Columns to keep, although they look like identifiers.
-    types: Maps columns to "number", "category" or "date".
+    types: Maps columns to "number", "category" or "date". A date may name its format, as in "date:%d/%m/%Y".
     task: "classification" or "regression", if not as the target suggests.
-    positive: The positive one of two classes.
+    positive: The positive one of two classes. By default it is the larger number. Of words it is never `benign`,
+        `clean`, `normal`, `no` or the like; it is `yes`, `malware` or the like, or else the rarer.
     encoding: Of a CSV file; by default UTF-8.
     decimal: A CSV file's decimal mark, where `1.250` is in doubt.
-    metric: A scikit-learn scorer or its name; by default "r2", or "accuracy" (for a tune "neg_log_loss").
+    metric: A scikit-learn scorer or its name; by default "r2", or "accuracy" (for a tune "neg_log_loss"). Larger
+        is better. A scorer gets `sample_weight` if there are weights, and may ask the model only about the `X`
+        that it is given.
     cv: A scikit-learn splitter, or a number of folds: by default 1, 3 below 2,000 rows, or up to 5 in a tune.
-    protocol: "holdout", or "paper" to rank on the test split as the paper does.
+        Unless you give `test`, a splitter's last fold gives the test rows, and it splits the others afresh. A
+        list of folds or a `PredefinedSplit` uses all rows, and leaves none to test.
+    protocol: "holdout", or "paper" for the paper's plain 75/25 split, standardised features and ranking by test
+        score. That score is optimistic.
     seed: Seeds the splits, the array, the draws and the models.
-    jobs: Cores to use; by default all.
+    jobs: Cores to use; by default all. Each model trains on one. The workers are threads that share one copy of
+        the data, or processes if there are over eight or the learner is a forest.
     scheduler: The address of a Dask scheduler, whose workers then train the models.
-    out: The run's folder; by default one under `runs/`. The same call resumes it.
+    out: The run's folder; by default one under `runs/`, named after the data and settings. The same call resumes
+        it.
     notify: Called with each note as it is made.
     progress: Called with a line of progress, about once a second.
     """
@@ -133,10 +148,9 @@ class Options:
 def with_shared_options(function: F) -> F:
     """Complete a function's docstring with the meaning of the shared options that it takes."""
     taken = inspect.signature(function).parameters
-    lines = [
-        line for line in inspect.cleandoc(Options.__doc__ or "").splitlines() if line.split(":")[0] in taken
-    ]
-    function.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), *lines])
+    _, *entries = re.split(r"\n+(?=\w+: )", inspect.cleandoc(Options.__doc__ or ""))
+    shared = "\n".join(entry for entry in entries if entry.partition(":")[0] in taken)
+    function.__doc__ = f"{inspect.cleandoc(function.__doc__ or '')}\n\n{shared}"
     return function
 
 

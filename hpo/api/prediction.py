@@ -70,6 +70,10 @@ def predict(
     threshold: Predict the positive class above this probability; by default the run's threshold, or else 0.5.
     encoding: Of a CSV file; by default UTF-8.
     decimal: A CSV file's decimal mark, where `1.250` is in doubt.
+
+    Cells are read as in training, each by itself, and dates may also be ISO. Words among numbers and new
+    categories count as missing. The former get a warning, as does a column whose categories are mostly new. A
+    file's row of totals gets no prediction.
     """
     if not isinstance(data, str | os.PathLike) and not isinstance(data := as_rows(data), pd.DataFrame):
         model = load(run, threshold=threshold)

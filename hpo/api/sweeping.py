@@ -56,11 +56,18 @@ def sweep(
 
     model: "rf", "dt", "lgbm" or "xgb".
     strength: Of the array; by default the space's, or 2.
-    array: A file to take the rows from, such as cAgen exports.
+    array: A file to take the rows from, such as cAgen exports. Columns are matched by name, or else by position.
+        Every parameter needs one, and `*` cells are filled at random. The summary gives the strength that the
+        file really has.
     cells: Whether that file holds "values" or "indices", where "auto" cannot tell.
     grid: Evaluate the full grid.
     runs: Repeat the rows so often, with fresh draws from their sub-domains.
-    space: A space file, or a mapping as it would hold; by default the paper's space.
+    space: A space file, or a mapping as it would hold. The default is that of Table 1 in the paper on covering
+        arrays for tuning malware detectors.
+
+    Work is shared wherever that changes no score. Equivalent candidates, such as those whose depth limit cannot
+    be reached, are trained once. A smaller forest or booster is read off a larger one, except with dart. Rows are
+    binned once for each fold, thread and setting of the binning parameters, except with XGBoost's `approx`.
     """
     options, learner = Options.among(locals()), builtin(model)
     if (strength is not None) + (array is not None) + grid > 1:

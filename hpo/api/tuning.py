@@ -77,12 +77,29 @@ def tune(
     """Search for the best model, test it on rows that it has not seen, and then refit it on all rows.
 
     model: "auto" for a blend of several learners, or one of "rf", "dt", "lgbm" and "xgb".
-    budget: Try so many candidates; by default a number that suits the table, or for one learner at most 60.
+    budget: Try so many candidates. By default a blend tries a number that suits the table. One learner tries 60,
+        or as few as 16 if the table's fits are dear or the space is a small grid.
     seconds: Be done within so long, the refit included. With a budget too, the first to run out ends the search.
-    space: For one learner, a space file or a mapping as it would hold; by default a wide one.
-    test: The share of rows to test on (by default a fifth), a file, frame or pair (X, y) of them, or "none".
-    fpr: Rank by detection near this false-positive rate, and save a threshold that keeps it with 95% confidence.
+    space: For one learner, a space file or a mapping as it would hold; by default a wide one. It may list
+        "coding" as a parameter. A booster whose space lacks `n_estimators` gets 10 to 3,000 trees.
+    test: The share of rows to test on, a file, frame or pair (X, y) of them, or "none". The default is a fifth,
+        and for a blend at most 20,000. Rows that you give are never learned from. Their twins of training rows
+        are not scored, unless most rows have twins, and their groups and times are not checked.
+    fpr: Save a threshold that keeps this false-positive rate with 95% confidence. Unless you give a metric,
+        candidates are ranked by their mean detection at rates from 0 to twice this one. Twins, or the rows of a
+        group, count as one negative, and weights do not count. With `time_column` the latest negatives are held
+        back, and nothing from their time is learned. The summary's rates are the tested model's, at its own
+        threshold by the same rule.
     began: The `time.monotonic()` from which the seconds count; by default that of this call.
+
+    A small table is validated on up to five folds, and a large one on one split. If even that takes too long,
+    candidates train on a sample. After the test, the saved model learns from all rows, or from as many as fit the
+    time, which the summary gives as `final_rows`. From the first candidate on, the folder holds the best model so
+    far (of "rf", a first small one).
+
+    With the built-in space, a booster's `best_params` are those of the best trial with a lower rate and more
+    trees, as far as the time allows. With a space of your own they are the trial's. The library's defaults are a
+    candidate only if the space is the built-in one, or holds them.
     """
     options, began = Options.among(locals()), time.monotonic() if began is None else began
     check_limits(budget, seconds)

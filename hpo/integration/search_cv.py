@@ -64,22 +64,40 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
     """Search a grid through a covering array: every combination of any `strength` parameters is tried.
 
     It takes the arguments of `GridSearchCV` or `RandomizedSearchCV`, and has their attributes and methods.
+    `n_fits_` is the number of models that the search trained.
 
     Parameters
     ----------
     param_grid, param_distributions : dict or list of dicts
         Either name. Lists of values, or distributions with `rvs`, which are cut into levels of equal probability.
+        One with no `ppf` is represented by a sample of its draws. A list of grids shares the candidates and the
+        time evenly.
     strength : int, default=2
-        The number of parameters, or more, means the full grid.
+        The number of parameters, or more, means the full grid, with the scores of `GridSearchCV`.
     budget, n_iter : int, default=None
         Either name. Try this many candidates: a covering array, then rounds guided by the results, with racing.
     seconds : float, default=None
-        Search in that way, so that `fit` takes about so long, the refit included. With a budget too, the
-        first to run out ends the search.
+        Search in that way, so that `fit` takes about so long, the refit included. With a budget too, the first to
+        run out ends the search.
     constraints : list of str or callable, default=()
         Python expressions over the parameters, or functions whose arguments are named after them.
     random_state : int, RandomState or None, default=None
         Seeds the array and the draws. None is the same as 0, so that a search repeats as a grid's does.
+
+    Notes
+    -----
+    A stopped candidate ranks last. Its scores are those of the smaller model, and NaN on folds that it did not
+    reach. A failed fold scores `error_score`. A candidate with no score on any fold ranks last whatever that is,
+    and in a guided search so does one with a failed fold. If no candidate has a score, `fit` raises.
+
+    Whatever `seconds` is, one candidate of each grid is finished and the winner refitted; for a forest, that is
+    one with the most trees allowed. Any other that is running at the limit is given up. Forests and the two
+    boosters stop between batches of trees. Another estimator first ends its fit, unless `n_jobs` gives it a
+    worker process, and a backend chosen by `joblib.parallel_config` ends its batch of candidates.
+
+    Work is shared for scikit-learn's trees and forests and for the two boosters, alone or at the end of a
+    `Pipeline`. A scorer of your own, callbacks, or fit parameters other than `sample_weight` get a separate fit
+    for each candidate.
     """
 
     def __init__(

@@ -1,7 +1,8 @@
 """Training a candidate stage by stage, for as long as it may still catch the leaders.
 
 The stages are a sample of the rows (for a learner without a fidelity), then a booster's growing trees on the
-first fold, then each further fold. The model stays in memory as it grows, so no tree is built twice.
+first fold, then each further fold. The model stays in memory as it grows, so no tree is built twice. For a metric
+that moves in jumps, such as accuracy, a trial is stopped only if its Brier score is behind too.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
 """Every forest is first tried with a few trees and stopped. Only the leaders are promoted, and grown in full.
 
 No later proposal reads a grown forest's score, so nothing waits for one.
+
+A leader gets the most trees allowed or, for a metric that counts labels, as many as could still change it.
 """
 
 from __future__ import annotations

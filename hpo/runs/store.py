@@ -165,6 +165,8 @@ def open_store(folder: str | os.PathLike[str], settings: Mapping[str, Any]) -> I
 
 @dataclass(frozen=True)
 class Run:
+    """What `read_run` returns."""
+
     folder: Path
     settings: dict[str, Any]  # "kind" names the command that made it.
     summary: Summary | None  # None until the run has finished.

@@ -6,6 +6,8 @@ from typing import Any, TypedDict
 
 
 class DataSummary(TypedDict):
+    """The `data` of a summary."""
+
     source: str
     rows: int
     features: list[str]
@@ -22,7 +24,7 @@ class DataSummary(TypedDict):
 
 
 class Summary(TypedDict, total=False):
-    """A dictionary of JSON values. Larger scores are better, and one that is undefined is None."""
+    """What a run returns, as JSON values. Larger scores are better, and one that is undefined is None."""
 
     kind: str  # The command, or "estimate".
     folder: str

@@ -72,6 +72,29 @@ def compare(
     sample: Evaluate at most so many rows of a strategy, and estimate its time.
     estimate: Only say how long it would take.
     space: A space file, or a mapping as it would hold; by default the paper's space.
+
+    Each run draws afresh from the levels' sub-domains, and within a run a row stands for the same values
+    whichever strategy picks it. An array whose strength reaches the number of parameters is the grid, and is not
+    repeated. A grid of over 1,000,000 rows is left out. A file is verified first, and a row that breaks a rule is
+    an error. Random search runs for each number of rows that an array or a tune uses. A tune searches this very
+    space, so a booster gets no `n_estimators` added, and it is never sampled.
+
+    The estimate is rough: it scales the time of six trials by the learner's guess at each remaining fit's cost.
+    With more runs, a larger sample or further strategies, the same call trains only what is new. The saved model,
+    `best_params` and `test_score` are those of the best validation score of all. The printed table has these
+    columns:
+
+    - `time` is what one run takes by itself. A model is trained once but charged in full, with its binning, to
+      every strategy that needs it, by replaying the fits on the workers. A tune is timed by the clock. Loading,
+      generating the array and refitting are not counted.
+    - `saving` is the grid's time over this strategy's. Our grid shares fits, so the saving over `GridSearchCV` is
+      larger.
+    - `min`, `mean` and `max` are validation scores of complete trials. A tune completes only its promising ones.
+    - `held out` and `sd` are the mean and standard deviation of the refitted winners' test scores.
+    - `against grid` is the mean gain over the grid's winner of the same run or, without a grid, over that of the
+      strategy that tried most. Its 95% interval joins the luck of the test rows, by resampling, and that of the
+      runs, by Student's t. With one run it has only the first, and with two or three it is wide. It is not
+      corrected for the number of strategies, and the paper's protocol, which holds nothing out, has none.
     """
     options, learner = Options.among(locals()), builtin(model)
     source = learner.paper_space if space is None else space

@@ -66,13 +66,26 @@ def train_ensemble(
 ) -> Summary:
     """Train LightGBM on disjoint shards of a table, and join the models by a vote.
 
-    shards: How many.
-    select: Choose features by "none", "lgbm" or "rf" (the paper's experiments A, B and C), or try "all".
-    vote: "majority", or "average" for the mean probability.
-    preset: "auto", which is sized to the table and the default, or "paper".
-    params: The folder of a sweep or tune of lgbm, whose winning settings replace the preset.
+    shards: How many. They are equal in size and in their mix of labels.
+    select: Choose features by "none", "lgbm" or "rf" (the paper's experiments A, B and C), or try "all" and save
+        A. B and C keep those with at least 0.5% of LightGBM's splits or of a forest's decrease in impurity, on up
+        to 200,000 training rows.
+    vote: "majority", with ties settled by the mean probability, or "average" for that alone.
+    preset: "paper" is 6,000 trees of 250 leaves at the rate 0.02, with 42 rows a leaf and 80% of features and
+        rows. The default, "auto", has 300 trees at 0.05, and scales the leaves to each model's rows.
+    params: The folder of a sweep or tune of lgbm, whose winning settings replace the preset. It is refused if
+        that run tuned on rows that are test rows here.
     trees: Overrides the number of trees.
-    compare: Also train one model on all rows, naive Bayes and a linear model.
+    compare: Also train one model on all rows, and ensembles of naive Bayes and of linear models on standardised
+        features.
+
+    Columns of versions, such as `17134.1.amd64fre`, are first split at `.`, `-` and `+` into `NAME[1]`, `NAME[2]`
+    and so on. The parts of a malformed version are missing. A fifth of the rows is then held out. Categories
+    become codes, with -1 for a missing or unseen one, and missing numbers become medians.
+
+    With more than two classes, precision, recall and F1 are means over the classes. A regression's models are
+    averaged, and scored by R², RMSE and MAE. `validation_score` is the mean score of each shard's model on rows
+    of the next shard. For a majority vote, `predict` also gives the number of `votes`.
     """
     options = Options.among(locals())
     _check_choice("select", select, (*EXPERIMENTS, "all"))
