@@ -20,7 +20,7 @@ Record = dict[str, Any]
 
 def options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--reference", type=Path, help="folder of reference material; see docs/benchmarks.md")
+    parser.add_argument("--reference", type=Path, help="folder of reference material; see docs/benchmarks/")
     parser.add_argument("--results", type=Path, default=RESULTS, help="folder for results; a rerun resumes")
     return parser
 

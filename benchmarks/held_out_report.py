@@ -1,4 +1,4 @@
-"""The tables and the plot of docs/benchmarks-tuning.md, from the results of `held_out`."""
+"""The tables and the plot of docs/benchmarks/tuning.md, from the results of `held_out`."""
 
 from __future__ import annotations
 
@@ -99,7 +99,7 @@ def main() -> None:
     for part in (part for part in PARTS if part in loss):
         ratios = (loss[part] / loss["auto 20"]).dropna()
         _line(part, len(ratios), f"{geometric_mean(ratios):.3f}", (ratios > 1).sum())
-    plot(wide, Path(__file__).parents[1] / "docs/loss-against-time.png")
+    plot(wide, Path(__file__).parents[1] / "docs/benchmarks/loss-against-time.png")
 
 
 if __name__ == "__main__":

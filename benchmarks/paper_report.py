@@ -1,4 +1,4 @@
-"""Print what benchmarks.paper_tables has measured as Markdown, beside the paper's own figures."""
+"""Print docs/benchmarks/paper-tables.md: what `paper_tables` has measured, beside the paper's own figures."""
 
 from __future__ import annotations
 
@@ -189,9 +189,20 @@ def imported(records: Records) -> Rows:
 
 def main() -> None:
     records = Results(options(__doc__).parse_args().results, "paper-tables").records
-    for table in (paper, other_splits, savings, held_out, imported):
+    print("# The tuning paper's tables\n")
+    print(
+        "`python -m benchmarks.paper_report` prints this page. See the [method](papers.md#the-tuning-paper)."
+    )
+    for title, table in (
+        ("Tables 2-5", paper),
+        ("Other splits", other_splits),
+        ("Saving over `GridSearchCV`", savings),
+        ("Held-out accuracy", held_out),
+        ("A real cAgen export", imported),
+    ):
         heading, *rows = table(records)
-        print(*(f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *rows)), "", sep="\n")
+        print(f"\n## {title}\n")
+        print(*(f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *rows)), sep="\n")
 
 
 if __name__ == "__main__":

@@ -204,7 +204,7 @@ def write(results: Path, page: Path) -> None:
     size_plots.draw_times(page.with_name("array-times.png"), fast("libreca"), fast("hard"))
     introduction = [
         "# Array sizes and speed",
-        "Written by `make bench`; [benchmarks](benchmarks.md) has the method, the hardware and the sources. "
+        "Written by `make bench`; [benchmarks](README.md) has the method, the hardware and the sources. "
         "Figures marked † are quoted from elsewhere. All others were measured, and every array was verified.",
         "![Our rows over those of other tools](array-sizes.png)",
     ]

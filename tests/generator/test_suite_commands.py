@@ -186,7 +186,7 @@ def test_pytest_names_the_suspects(tmp_path, options):
 
 
 def test_the_manuals_workflow_makes_a_matrix(tmp_path):
-    page = (ROOT / "docs/suites.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/testing.md").read_text(encoding="utf-8")
     workflow = re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]
     step, script = re.search(r"- id: (\w+)\n +run: \|\n((?: {10}.*\n)+)", workflow).groups()
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
