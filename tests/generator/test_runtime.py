@@ -22,14 +22,16 @@ def fresh_kernels(monkeypatch):
     """Return a function that starts afresh, with no forecasts, and a clock that counts calls to helpers."""
     kernels = [item for item in gc.get_objects() if type(item) is Kernel]
     monkeypatch.setattr(Kernel, "expect", lambda *_: None)
+    monkeypatch.setattr(Kernel, "allow", lambda *_: None)
 
     def start(plain_calls):
         clock = count()
         monkeypatch.setattr(runtime, "perf_counter", clock.__next__)
-        monkeypatch.setattr(runtime, "_ONE_JOB_SECONDS", plain_calls)
-        monkeypatch.setattr(runtime, "_ONCE_IMPORTED_SECONDS", plain_calls)
+        monkeypatch.setattr(runtime, "thread_time", clock.__next__)
+        for name in "ONE_JOB", "MANY_JOBS", "ONCE_IMPORTED", "BEFORE_COMPILING":
+            monkeypatch.setattr(runtime, f"_{name}_SECONDS", plain_calls)
         for kernel in kernels:
-            for name in "_worth_compiling", "_plain_seconds", "_plain_seconds_before_job":
+            for name in "_worth_compiling", "_plain_seconds", "_plain_seconds_before_job", "_on_trial":
                 monkeypatch.setattr(kernel, name, 0)
         return clock, len(kernels)
 
@@ -100,7 +102,7 @@ def test_generating_needs_no_working_numba(tmp_path, trouble):
 def test_numba_still_has_the_private_names_that_save_time(tmp_path, monkeypatch):
     monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
     assert plan_with(kernel := Kernel(tuple_table.plan._function)) == 5
-    assert compiler._OPTIONS == compiler._SHORTCUTS
+    assert compiler._OPTIONS.keys() == {*compiler._SHORTCUTS, "pipeline_class"}
     assert "load_overload" in vars(kernel._fastest[False]._cache)
 
 

@@ -1,11 +1,11 @@
 """Compiles kernels with Numba and keeps them in a cache that may be missing, read-only or damaged."""
 
-import hashlib
+import gc
 import logging
 import os
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -14,31 +14,39 @@ import numba
 from numba.core import event
 from numba.core.registry import cpu_target
 from numba.extending import overload
-from platformdirs import user_cache_path
 
 from . import vectors_llvm
+from .cache import folder as _cache_folder
 
 # Kernels allocate nothing, and without Numba's runtime they pass arrays around with no reference counting.
 # These two options only save time, so one that Numba has withdrawn is left out.
 _SHORTCUTS = {"_nrt": False, "no_cfunc_wrapper": True}
-_OPTIONS = {name: value for name, value in _SHORTCUTS.items() if hasattr(cpu_target.options, name)}
+_OPTIONS: dict[str, Any] = {
+    name: value for name, value in _SHORTCUTS.items() if hasattr(cpu_target.options, name)
+}
 _lock = threading.Lock()
 _registered: set[Callable[..., Any]] = set()
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 vectors_llvm.register()
+with suppress(ImportError, AttributeError):  # This too only saves time.
+    from . import pipeline
+
+    _OPTIONS["pipeline_class"] = pipeline.QuickCompiler
 
 
 def compile_kernel(function: Function, args: tuple[Any, ...], helpers: Mapping[Any, Any]) -> Function:
     if numba.config.DISABLE_JIT:
         raise RuntimeError("NUMBA_DISABLE_JIT is set")
-    with _lock, event.install_listener("numba:compile", _Announcer()):
+    with _lock, event.install_listener("numba:compile", _Announcer()), _without_collecting_garbage():
         for helper in set(helpers) - _registered:
             _register(helper, *helpers[helper])
         dispatcher = numba.njit(nogil=True, error_model="numpy", **_OPTIONS)(function)
         with suppress(OSError, RuntimeError):  # There is no folder to write to.
             _keep_in(_cache_folder(), dispatcher)
+        if "pipeline_class" in _OPTIONS:
+            pipeline.pass_whole(args)
         dispatcher.compile(tuple(map(numba.typeof, args)))
         dispatcher.disable_compile()
         return cast(Function, dispatcher)
@@ -83,16 +91,16 @@ def _make_quick_and_forgiving(stored: Any) -> None:
     stored.load_overload, stored.save_overload = load, save
 
 
-@cache
-def _cache_folder() -> Path:
-    """Numba notices changes to a kernel's own file only, so the folder is named after all of them."""
-    sources = hashlib.sha256()
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        sources.update(source.read_bytes())
-    base = (
-        Path(numba.config.CACHE_DIR) / "cagen-py" if numba.config.CACHE_DIR else user_cache_path("cagen-py")
-    )
-    return base / sources.hexdigest()[:16]
+@contextmanager
+def _without_collecting_garbage() -> Iterator[None]:
+    """Numba makes millions of objects, and looking through them for cycles would take a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -10,8 +10,8 @@ import math
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, wraps
-from time import perf_counter
+from functools import cache, cached_property, wraps
+from time import perf_counter, thread_time
 from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -23,6 +23,9 @@ Result = TypeVar("Result")
 _ONE_JOB_SECONDS = 0.4  # About what importing Numba and loading a cached kernel take.
 _MANY_JOBS_SECONDS = 2.0  # In all: a process that keeps coming with small jobs will repay the import.
 _ONCE_IMPORTED_SECONDS = 0.1  # Only the loading is left to pay for.
+# If it is not in the cache, the other way is a compile of some seconds.
+_BEFORE_COMPILING_SECONDS = 1.0  # For a job that was expected to be small.
+_TRIAL_SECONDS = 0.3  # For a search that was not, but may end early.
 _MOST_BYTES_TO_UNDO = 64 << 20  # A job with larger arrays is not small, and is not worth copying.
 
 # From what kernels call to what is compiled, and whether that is copied into each caller.
@@ -35,6 +38,13 @@ class _OverdueError(Exception):
 
 class _PlainCall(threading.local):
     deadline = math.inf
+    seconds_left: Callable[[], float]
+
+    def renew(self) -> None:
+        """Only the processor's time counts, so that a busy machine compiles no more than an idle one."""
+        if (seconds := self.seconds_left()) <= 0:
+            raise _OverdueError
+        self.deadline = perf_counter() + seconds
 
 
 _plain_call = _PlainCall()
@@ -46,7 +56,7 @@ def helper(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     @wraps(function)
     def timed(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         if perf_counter() > _plain_call.deadline:
-            raise _OverdueError
+            _plain_call.renew()
         return function(*args, **kwargs)
 
     _helpers[timed] = function, True
@@ -74,11 +84,19 @@ class Kernel(Generic[Arguments, Result]):
         self._plain_seconds = 0.0
         self._plain_seconds_before_job = 0.0
         self._worth_compiling = False
+        self._on_trial = False
 
     def expect(self, plain_seconds: float) -> None:
         """Announce a job whose calls would take this long as plain Python."""
         self._plain_seconds_before_job = self._plain_seconds
         self._worth_compiling |= plain_seconds > self._seconds_left()
+
+    def allow(self, plain_seconds: float) -> None:
+        """Announce a search that may take this long as plain Python, but may also end at once."""
+        if self._worth_compiling or plain_seconds <= _TRIAL_SECONDS or self._is_stored:
+            self.expect(plain_seconds)
+        else:
+            self._on_trial = True
 
     def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         if self.force_compiled is False:
@@ -93,18 +111,33 @@ class Kernel(Generic[Arguments, Result]):
             self._fastest[lacks_field] = self._compile(args)
         return self._fastest[lacks_field](*args, **kwargs)
 
+    @cached_property
+    def _is_stored(self) -> bool:
+        from .cache import holds  # A small job does not get this far, and is spared the import.
+
+        return holds(self._function)
+
     def _seconds_left(self) -> float:
-        in_all = _ONCE_IMPORTED_SECONDS if "numba" in sys.modules else _MANY_JOBS_SECONDS
+        if self._on_trial:
+            return _TRIAL_SECONDS - self._plain_seconds
+        in_all = _ONCE_IMPORTED_SECONDS if "numba" in sys.modules and self._is_stored else _MANY_JOBS_SECONDS
         return min(in_all, self._plain_seconds_before_job + _ONE_JOB_SECONDS) - self._plain_seconds
+
+    def _seconds_to_break_off(self, running: float) -> float:
+        seconds = self._seconds_left() - running
+        if seconds > 0 or self._on_trial or self._is_stored:
+            return seconds
+        return _BEFORE_COMPILING_SECONDS - self._plain_seconds - running
 
     def _try_plain(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         """Run uncompiled, or raise _OverdueError and leave the arguments as they were."""
-        began, seconds, arrays = perf_counter(), self._seconds_left(), list(_writable_arrays(args))
-        if seconds <= 0 or sum(array.nbytes for array in arrays) > _MOST_BYTES_TO_UNDO:
+        began, arrays = thread_time(), list(_writable_arrays(args))
+        if sum(array.nbytes for array in arrays) > _MOST_BYTES_TO_UNDO:
             raise _OverdueError
+        _plain_call.seconds_left = lambda: self._seconds_to_break_off(thread_time() - began)
+        _plain_call.renew()
         copies = [array.copy() for array in arrays]
         try:
-            _plain_call.deadline = began + seconds
             return self._function(*args, **kwargs)
         except _OverdueError:
             for array, copy in zip(arrays, copies, strict=True):
@@ -112,7 +145,7 @@ class Kernel(Generic[Arguments, Result]):
             raise
         finally:
             _plain_call.deadline = math.inf
-            self._plain_seconds += perf_counter() - began
+            self._plain_seconds += thread_time() - began
 
     def _compile(self, args: tuple[Any, ...]) -> Callable[Arguments, Result]:
         try:
