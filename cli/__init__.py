@@ -1,5 +1,7 @@
 """The two command lines, `cagen-py` and `hpo`: they parse options, call the libraries and print."""
 
+import atexit
+import gc
 import os
 import sys
 from types import TracebackType
@@ -18,3 +20,6 @@ def _end_quietly_on_ctrl_c(
 
 # Here, because a command's imports come before its `main`.
 sys.excepthook = _end_quietly_on_ctrl_c
+# Imports make many objects that last. Looking through them for garbage is a sixth of a small job's time.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)

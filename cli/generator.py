@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -193,4 +194,10 @@ app.command(context_settings=pict.SETTINGS)(pict.pict)
 
 
 def main() -> None:
-    shell.run(app)
+    # Numba would import SciPy, if it is there, for linear algebra that no kernel does.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    try:
+        shell.run(app)
+    finally:
+        if sys.modules["scipy"] is None:
+            del sys.modules["scipy"]

@@ -17,6 +17,7 @@ import typer
 from cagen_py.support.errors import InputError, spelling_flags
 
 from . import INTERRUPTED as INTERRUPTED
+from .plain_values import reading_plain_values
 
 BAD_INPUT = 2
 READER_GONE = 141  # What a shell reports of a program that wrote to a closed pipe.
@@ -130,7 +131,8 @@ def run(app: typer.Typer) -> None:
 
 def _exit_status(app: typer.Typer) -> int | None:
     try:
-        code: int | None = app(sys.argv[1:] or ["--help"], standalone_mode=False)
+        with reading_plain_values():
+            code: int | None = app(sys.argv[1:] or ["--help"], standalone_mode=False)
         sys.stdout.flush()
         return code
     except SystemExit as ending:

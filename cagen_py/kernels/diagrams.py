@@ -37,6 +37,11 @@ class DiagramSearch(NamedTuple):
     path: Ints  # For each step: node, level taken, levels tried.
 
 
+def no_diagrams(levels: Ints) -> FlatDiagrams:
+    leaves = np.zeros(2, np.int32)
+    return FlatDiagrams(levels, np.full(len(levels), TRUE, np.int64), leaves, leaves, leaves[:0])
+
+
 def new_search(diagrams: FlatDiagrams) -> DiagramSearch:
     path = np.empty((len(diagrams.levels), 3), np.int64)
     return DiagramSearch(diagrams, np.zeros(1, np.int64), np.zeros(len(diagrams.column), np.int64), path)

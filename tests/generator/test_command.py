@@ -112,7 +112,9 @@ def test_bad_input_is_one_line_and_leaves_the_output_alone(arguments):
 def test_a_small_job_imports_nothing_heavy():
     imports = run("generate", "4,3,3,2,2", PYTHONPROFILEIMPORTTIME="1").stderr
     assert " numpy" in imports
-    assert not [name for name in ("numba", "pandas", "sklearn", "lark", "hpo") if f" {name}" in imports]
+    assert not [
+        name for name in ("numba", "pandas", "pydantic", "sklearn", "lark", "hpo") if f" {name}" in imports
+    ]
 
 
 def test_a_damaged_or_unwritable_cache_changes_nothing(tmp_path):

@@ -1,0 +1,95 @@
+"""The shortcuts that make a command start, and a kernel compile, sooner. None may change a result."""
+
+import numpy as np
+import pytest
+import typer.core
+import typer.main
+from cagen_cli import generator, plain_values, tuner
+
+from cagen_py.kernels.jit import cache, compiler, pipeline, runtime
+from cagen_py.kernels.jit.runtime import Kernel, helper
+
+TEXTS = [
+    "0",
+    "007",
+    "12",
+    "-3",
+    "1.5",
+    "1.",
+    "1e3",
+    "1_0",
+    " 2",
+    "nan",
+    "",
+    "x",
+    ".",
+    "a/b.csv",
+    "9" * 30,
+    "\0",
+]
+
+
+@pytest.mark.parametrize("app", [generator.app, tuner.app], ids=["cagen-py", "hpo"])
+def test_plain_values_are_read_as_typer_reads_them(app):
+    def outcome(reader, value, option, context):
+        try:
+            return repr(reader.coerce(value, param=option, ctx=context))
+        except Exception as error:
+            return type(error)
+
+    for command in typer.main.get_command(app).commands.values():
+        context = command.make_context("", [], resilient_parsing=True)
+        for option in command.params:
+            typers = typer.core.build_runtime_param(option.type_descriptor)
+            with plain_values.reading_plain_values():
+                ours = typer.core.build_runtime_param(option.type_descriptor)
+            for text in [*TEXTS, option.default]:
+                value = [text] if option.type_descriptor.is_variadic else text
+                assert outcome(ours, value, option, context) == outcome(typers, value, option, context)
+
+
+@helper
+def _corner(table, row):
+    return table[row, -1]
+
+
+def _shuffle(table, places):
+    for row in places:
+        table[row, np.uint64(0)] += _corner(table, row) + table[1:, ::2][row // 2, 1] + table[row][1]
+
+
+def _with_a_closure(table, places):
+    def twice(row):
+        return 2 * table[row, 0]
+
+    table[0, 1] = twice(places[0])
+
+
+@pytest.mark.parametrize("function", [_shuffle, _with_a_closure])
+def test_the_quick_compiler_agrees_with_python(function, tmp_path, monkeypatch):
+    monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
+    plain, compiled = np.arange(24, dtype=np.int16).reshape(2, 3, 4)[[0, 0]]
+    places = np.array([-1, 0, 2, -3], np.int16)
+    function(plain, places)
+    kernel = compiler.compile_kernel(function, (compiled, places), runtime._helpers)
+    kernel(compiled, places)
+    assert np.array_equal(compiled, plain)
+    (result,) = kernel.overloads.values()
+    assert isinstance(result.library, pipeline._KernelLibrary) == (function is _shuffle)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_search_that_ends_at_once_is_not_worth_a_compile(stored, monkeypatch):
+    monkeypatch.setattr(cache, "holds", lambda _: stored)
+    kernel = Kernel(lambda: "plain")
+    monkeypatch.setattr(kernel, "_compile", lambda _: lambda: "compiled")
+    kernel.allow(1000)
+    assert kernel() == ("compiled" if stored else "plain")
+
+
+def test_the_cache_knows_what_it_holds(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(cache, "folder", lambda: tmp_path)
+    assert not cache.holds(_shuffle)
+    compiler.compile_kernel(_shuffle, (np.zeros((3, 4), np.int16), np.zeros(1, np.int16)), runtime._helpers)
+    assert cache.holds(_shuffle) and not cache.holds(_with_a_closure)
