@@ -1,5 +1,6 @@
 """`auto`: the best of constructions, greedy growth and local search, within a budget."""
 
+import itertools
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,10 +9,9 @@ import numpy as np
 
 from ..kernels.coverage_counts import MAX_ROWS
 from ..model.values import FREE, Cells
-from ..support import limits
 from ..support.errors import InputError
 from ..support.progress import Budget, Pace
-from . import tabu
+from . import local_search, tabu
 from .bound import bound_from_levels, lower_bound
 from .bound_search import BoundSearch
 from .by_rows.growth import grow_by_rows
@@ -20,6 +20,7 @@ from .by_rows.rounds import Rounds
 from .constructions import Kind
 from .fill import filled
 from .job import Job
+from .lazy import LazySearch
 from .portfolio import Portfolio
 from .starts import Starts
 
@@ -31,7 +32,6 @@ _SLACK = 1.15  # An array this much larger than the best may still shrink furthe
 # Shares of the budget that is left, so that some always remains for the local search.
 _FORMULA_SHARE = 0.5
 _CONSTRUCTION_SEARCH_SHARE = 0.4
-_MOST_ENTRY_SHARE = 0.9
 _FIPOG_F_COST = 12  # As a multiple of FIPOG's.
 _BARELY_STARTED = 8  # A search with less than this multiple of its entry work removes few rows.
 _WORK_TO_REBALANCE = 60_000_000  # Even use of levels is worth only a small part of the default's work.
@@ -77,12 +77,13 @@ class Auto:
         if layout := layout_for(self._job):
             entry_work = self._search_by_rows(layout)
         else:
-            entry_work = self._entry_work
+            entry_work = local_search.least_work(self._job, len(rows))
             with self._stoppable():
                 self._search()
         if not (self._searched or self._done or self._pace.cancelled):
             if entry_work == np.inf:
-                raise InputError(f"at most {MAX_ROWS:,} rows and {tabu.MAX_TUPLES:,} tuples can be shrunk")
+                most = f"at most {MAX_ROWS:,} rows and {tabu.MAX_TUPLES:,} tuples"
+                raise InputError(f"with a lambda above 1, {most} can be shrunk")
             seconds = 1 + entry_work // _ADVISED_WORK_PER_SECOND
             warnings.warn(f"shrinking this array needs a time limit of {seconds:.0f} s or more", stacklevel=3)
         return self._result()
@@ -101,10 +102,19 @@ class Auto:
         job, rows, work = self._job, self._best, self._entry_work
         rebalances = self._searched and (job.model.weights or not job.constraints.on_clauses)
         if work < (DEFAULT_WORK if self._keep_free else _WORK_TO_REBALANCE if rebalances else 0):
-            tabu.expect(2 * work)
+            tabu.TabuSearch.expect(2 * work)
             rows = tabu.TabuSearch(job, filled(job, rows), 0).without_unneeded_cells(self._pace)
-            rows = rows[(rows != FREE).any(axis=1) | (np.arange(len(rows)) < len(job.fixed))]
-        return rows, self.bound
+        elif self._keep_free and self._searched and job.times == 1 and FREE not in rows:
+            LazySearch.expect(self._freeing_work)
+            budget = Budget(Pace(), self._freeing_work, None)
+            rows = LazySearch(job, rows, 0).without_unneeded_cells(self._pace, budget)
+        else:
+            return rows, self.bound
+        return rows[(rows != FREE).any(axis=1) | (np.arange(len(rows)) < len(job.fixed))], self.bound
+
+    @property
+    def _freeing_work(self) -> float:
+        return min(self._entry_work, max(DEFAULT_WORK, self._pace.growth_work))
 
     def _begin_with(self, rows: Cells) -> None:
         self._arrays, self.bound = [rows], lower_bound(self._job, rows)
@@ -144,27 +154,36 @@ class Auto:
             share = self._budget.share(_CONSTRUCTION_SEARCH_SHARE)
             consider(starts.constructed(Kind.SEARCH, len(self._best), share), self._budget)
         # FIPOG-F saves a few rows in a hundred, which is more than a search that barely gets started.
-        if _FIPOG_F_COST * greedy_work < self._budget.work_left < _BARELY_STARTED * self._entry_work:
+        barely_starts = self._job.times > 1 and self._budget.work_left < _BARELY_STARTED * self._entry_work
+        if barely_starts and _FIPOG_F_COST * greedy_work < self._budget.work_left:
             consider(map(starts.greedy, ["fipog-f"]), self._budget)
 
     def _search(self) -> None:
-        job, budget = self._job, self._budget
-        if self._done or self._entry_work > _MOST_ENTRY_SHARE * budget.work_left:
+        job, budget, rows = self._job, self._budget, len(self._best)
+        if self._done or local_search.least_work(job, rows) > budget.work_left:
             return
         if self._keep_free and budget.deadline:  # Finding the free cells enters the array once more.
-            budget.deadline -= _RESERVED_SECONDS_PER_WORK * min(self._entry_work, DEFAULT_WORK)
+            budget.deadline -= min(_RESERVED_SECONDS_PER_WORK * self._freeing_work, budget.work_left / 2e9)
         counts = [_DEFAULT_SEARCHES] if budget.deadline is None else range(self._threads, 0, -1)
-        count = next((n for n in counts if limits.fits_in_memory(n * tabu.memory_needed(job))), 0)
-        if not count:
+        kinds = next(
+            filter(None, (local_search.kinds_for(job, rows, n, budget.work_left) for n in counts)), None
+        )
+        if not kinds:
             warnings.warn(
                 "too little memory is free for the local search, so no rows were removed", stacklevel=2
             )
             return
-        starts = [filled(job, rows) for rows in self._arrays[:count] if len(rows) <= _SLACK * len(self._best)]
-        searches = [tabu.TabuSearch(job, starts[i % len(starts)], i) for i in range(count)]
         self._searched = True
-        tabu.expect(budget.work_left)
-        searches[0].advance(self.bound, 0)  # Compiles here, where Ctrl-C reaches it.
+        for first_stream in itertools.count(0, len(kinds)):
+            near_best = [one for one in self._arrays[: len(kinds)] if len(one) <= _SLACK * len(self._best)]
+            starts = [filled(job, one) for one in near_best]
+            self._run(local_search.started(job, kinds, starts, first_stream, budget.work_left))
+            # Searches that have lost their way leave time for new ones.
+            if self._done or budget.deadline is None or budget.work_left <= 0:
+                return
+
+    def _run(self, searches: list[local_search.LocalSearch]) -> None:
+        job, budget = self._job, self._budget
         patience = max(_LEAST_PATIENCE, _PATIENCE_PER_TUPLE * tabu.tuple_count(job))
         portfolio = Portfolio(searches, self.bound, patience)
         bounds = BoundSearch(job, self.bound)
@@ -189,7 +208,7 @@ class Auto:
         if self._budget.deadline and not self._done:
             yield self._budget.work_left / 100, self._budget.work_left / 5
 
-    def _keep(self, search: tabu.TabuSearch) -> None:
+    def _keep(self, search: local_search.LocalSearch) -> None:
         if search.row_count < len(self._best):
             self._arrays = [search.best()]
 

@@ -1,4 +1,4 @@
-"""Drives the local search that removes rows from a sound array."""
+"""Drives the local search that keeps a count for every tuple."""
 
 import math
 
@@ -45,10 +45,6 @@ def entry_work(job: Job, rows: int) -> float:
     return rows * (1.2 * tuples_per_row(job) + 2 * len(job.model.levels) ** 2) + crossings
 
 
-def memory_needed(job: Job) -> int:
-    return _BYTES_PER_TUPLE * tuple_count(job)
-
-
 class TabuSearch:
     """A search from a sound array of full rows, which starts with the job's fixed rows."""
 
@@ -78,6 +74,14 @@ class TabuSearch:
         )
         self.finished = False
 
+    @staticmethod
+    def memory_needed(job: Job, rows: int) -> int:
+        return _BYTES_PER_TUPLE * tuple_count(job)
+
+    @staticmethod
+    def expect(work: float) -> None:
+        tabu_search.advance.expect(PLAIN_SECONDS_PER_WORK * work)
+
     @property
     def work(self) -> int:
         """Counted steps, each of roughly a nanosecond."""
@@ -105,10 +109,6 @@ class TabuSearch:
             pace.report("finding free cells")
             self.advance(0, Budget.SLICE_WORK, release=True)
         return self._coverage.rows
-
-
-def expect(work: float) -> None:
-    tabu_search.advance.expect(PLAIN_SECONDS_PER_WORK * work)
 
 
 def _empty_coverage(job: Job, count: int) -> CoverageCounts:

@@ -19,11 +19,6 @@ class CellOrder(NamedTuple):
 
 
 @helper
-def clear_bit(words: Words, bit: int) -> None:
-    words[bit >> 5] &= 0xFFFFFFFF ^ (1 << (bit & 31))
-
-
-@helper
 def read_cells(order: CellOrder, model: Assignment, cells: Words) -> None:
     """Set `cells` to those that hold in the model."""
     for word in range(len(cells)):

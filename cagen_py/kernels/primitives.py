@@ -14,6 +14,11 @@ def set_bit(words: Words, bit: int) -> None:
 
 
 @helper
+def clear_bit(words: Words, bit: int) -> None:
+    words[bit >> 5] &= 0xFFFFFFFF ^ (1 << (bit & 31))
+
+
+@helper
 def has_bit(words: Words, bit: int) -> bool:
     return bool((words[bit >> 5] >> (bit & 31)) & 1)
 

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model.values import Cells
-from .cell_sets import CellOrder, clear_bit, read_cells
+from .cell_sets import CellOrder, read_cells
 from .clauses import ClauseSearch, level_in
 from .jit.runtime import Kernel, helper, subroutine
 from .jit.vectors import (
@@ -34,7 +34,7 @@ from .jit.vectors import (
     store,
     wide,
 )
-from .primitives import has_bit, random_below, set_bit
+from .primitives import clear_bit, has_bit, random_below, set_bit
 from .sat import ASSUMED, NONE, READ, TRAIL, WORK, Literals, assume, consequences, retract, settle, solve
 
 GROWN, PAUSED, DONE = range(3)

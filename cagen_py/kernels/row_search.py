@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .cell_sets import CellOrder, clear_bit, read_cells
+from .cell_sets import CellOrder, read_cells
 from .clauses import ClauseSearch
 from .jit.runtime import Kernel, helper, subroutine
 from .jit.vectors import LANES, Ints, Words, any_bit, load, lowest_bit, splat, store, wide
-from .primitives import has_bit, random_below, set_bit
+from .primitives import clear_bit, has_bit, random_below, set_bit
 from .sat import (
     ASSUMED,
     NONE,

@@ -246,7 +246,7 @@ def test_frames_with_free_cells_or_none_are_read_back(tmp_path):
 
 
 def test_without_memory_for_the_search_the_greedy_array_is_kept(monkeypatch):
-    monkeypatch.setattr("cagen_py.algorithms.tabu.memory_needed", lambda job: 1e18)
+    monkeypatch.setattr("cagen_py.algorithms.tabu.TabuSearch.memory_needed", lambda *_: 1e18)
     with pytest.warns(UserWarning, match="too little memory"):
         assert cagen_py.verify([6] * 8, cagen_py.generate([6] * 8))
 
