@@ -12,6 +12,7 @@ import numpy as np
 from hpo.samplers import portfolio
 from hpo.samplers.random_rows import random_rows
 
+WHOLE = "every part"  # For runs beside the others, where the stored "auto 20" had other hardware.
 _ROWS = portfolio.portfolio_rows
 
 
@@ -36,6 +37,7 @@ def _no_linear(seed: int) -> Any:
 
 
 PARTS: dict[str, tuple[str, Any]] = {
+    WHOLE: ("hpo.samplers.portfolio.portfolio_rows", _ROWS),
     "random rows": ("hpo.samplers.portfolio.portfolio_rows", _random),
     "unordered array": ("hpo.samplers.portfolio.portfolio_rows", _shuffled),
     "no linear models": ("hpo.samplers.portfolio.portfolio_rows", _no_linear),

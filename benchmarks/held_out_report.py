@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 
 from .harness import Results, options
 from .held_out import OURS, PEERS
-from .held_out_ablation import PARTS
+from .held_out_ablation import PARTS, WHOLE
 
 NAMES = {
     "auto 5": "hpo tune --time 5",
     "auto 20": "hpo tune --time 20",
+    WHOLE: "hpo tune --time 20",
     "auto": "hpo tune",
     "lgbm": "hpo tune lgbm",
     "autogluon": "AutoGluon, 80 s",
@@ -24,7 +25,10 @@ NAMES = {
     "untuned": "untuned LightGBM",
     "bagged": "one bagged LightGBM",
 }
-PAIRS = [("auto 20", peer) for peer in ("autogluon", "flaml", "optuna")] + [
+PAIRS = [
+    ("auto 20", "autogluon"),
+    (WHOLE, "flaml"),
+    (WHOLE, "optuna"),
     ("lgbm", "untuned"),
     ("lgbm", "bagged"),
 ]
@@ -44,7 +48,9 @@ def plot(wide: pd.DataFrame, path: Path) -> None:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     for panel, part in zip(figure.subplots(1, 2), ("aside", "design"), strict=True):
         own: Any = wide.loc[part]
-        for tool in (tool for tool in NAMES if tool in own["loss"] and own["loss"][tool].notna().all()):
+        for tool in (
+            tool for tool in (*OURS, *PEERS) if tool in own["loss"] and own["loss"][tool].notna().all()
+        ):
             point = own["seconds"][tool].mean(), geometric_mean(own["loss"][tool] / own["loss"]["untuned"])
             panel.plot(*point, "o", color="#1667b1" if tool in OURS else "#777")
             offset, side = ((-6, -6), "right") if tool in OURS else ((-4, 5), "left")
@@ -67,7 +73,7 @@ def main() -> None:
     loss, tools = wide["loss"], [tool for tool in (*OURS, *PEERS) if tool in wide["loss"]]
     _heading("Ours", "Against", "Tables", "Loss", "Lower on", "Worst", "Error rates, %")
     for ours, peer in PAIRS:
-        for part in ("aside", "design") if {ours, peer} <= {*tools} else ():
+        for part in ("aside", "design") if {ours, peer} <= {*loss} else ():
             if len(ratios := (loss[ours] / loss[peer]).loc[part].dropna()):
                 errors = " / ".join(
                     f"{100 * wide['errors'][tool].loc[part][ratios.index].mean():.2f}"
@@ -96,8 +102,9 @@ def main() -> None:
             f"{wide['megabytes'][tool].max():,.0f}",
         )
     _heading("With", "Tables", "Loss", "Higher on")
-    for part in (part for part in PARTS if part in loss):
-        ratios = (loss[part] / loss["auto 20"]).dropna()
+    whole = loss[WHOLE].fillna(loss["auto 20"]) if WHOLE in loss else loss["auto 20"]
+    for part in (part for part in PARTS if part in loss and part != WHOLE):
+        ratios = (loss[part] / whole).dropna()
         _line(part, len(ratios), f"{geometric_mean(ratios):.3f}", (ratios > 1).sum())
     plot(wide, Path(__file__).parents[1] / "docs/benchmarks/loss-against-time.png")
 

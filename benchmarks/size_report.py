@@ -18,6 +18,9 @@ _SETS = [
     ("competition", "best", "Competition 2023, t=2 and 3", "the best entrant (300 s each)"),
     ("cohen-t2", "best", "Cohen's 35, t=2", "best published (up to 1,000 s)"),
     ("cohen-t3", "best", "Cohen's 35, t=3", "best published (up to 1,000 s)"),
+    ("hsca-t3", "best", "Cohen's five real systems, t=3", "HSCA (1,000 s)"),
+    ("hsca-t4", "best", "Those and every third synthetic one, t=4", "HSCA (1,000 s)"),
+    ("hsca-t5", "best", "SPIN-S, SPIN-V and Bugzilla, t=5", "HSCA (10,000 s)"),
     ("peers", "best", "Other generators' cases", "the best of them (searches had 2 s)"),
     ("cagen-exports", "cagen", "cAgen's exports", "cAgen"),
 ]
@@ -93,18 +96,29 @@ def _size_sections(default: Callable[[str], Group], timed: Callable[[str], Group
     if disproved := [key for key, r in cases.items() if _is_disproved(r, "best")]:
         yield f"Left out, because the published size is below our proven bound: {', '.join(disproved)}."
     yield "### With more time"
-    yield f"`--time {sizes.SECONDS}` ran on every fourth case. The default's figures here are for those same cases."
+    yield "Of the uniform grid, every fourth case was run. The default's figures here are for the same cases."
     yield _table(
-        f"Cases | Against† | Default | larger in | `--time {sizes.SECONDS}` | larger in",
+        "Cases | Against† | Default | larger in | `--time` | With that | larger in",
         (
             [
                 title,
                 against,
                 *_against(_same_cases(default(suite), timed(suite)), key),
+                sizes.SECONDS[suite],
                 *_against(timed(suite), key),
             ]
             for suite, key, title, against in _SETS
             if timed(suite)
+        ),
+    )
+    yield "### Real systems"
+    yield _table(
+        "Model | HSCA† | Default | Seconds | With `--time`",
+        (
+            [key, r["published"]["best"], r["rows"], r["seconds"], timed(suite).get(key, {}).get("rows", "")]
+            for suite in ("hsca-t4", "hsca-t5")
+            for key, r in default(suite).items()
+            if not key.startswith("syn_")
         ),
     )
     for suite, title in (

@@ -1,4 +1,4 @@
-"""Array sizes and times, by default and with `time=10`, beside published results. Every array is verified."""
+"""Array sizes and times, by default and with a time limit, beside published results. Every array is verified."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ import cagen_py
 from . import harness, suites
 from .harness import Record, Results
 
-SECONDS = 10
-TIMED_SUITES = ("cohen-t3", "peers", "size-grid", "cohen-t2", "competition")
+SECONDS = {"hsca-t3": 10, "hsca-t4": 20, "hsca-t5": 60, "size-grid": 60}  # Of the suites that are also timed.
 
 
 def measure(case: suites.Case, seconds: float | None) -> Record:
@@ -29,6 +28,7 @@ def measure(case: suites.Case, seconds: float | None) -> Record:
         "bound": array.lower_bound,
         "grid": math.prod(model.levels),
         "seconds": round(wall, 3),
+        "limit": seconds,
         "cpu_seconds": round(cpu, 3),
         "greedy_seconds": round(greedy_seconds, 3),
         "published": case.published,
@@ -38,15 +38,15 @@ def measure(case: suites.Case, seconds: float | None) -> Record:
 def run(folder: Path, reference: Path | None, timed: bool) -> None:
     suites.warm_up()
     results = Results(folder, "sizes-timed" if timed else "sizes-default")
-    for suite in TIMED_SUITES if timed else [name for name in suites.SUITES if name != "cohen-t3"]:
+    for suite in SECONDS if timed else suites.SUITES:
         cases = suites.cases_of(suite, reference)
-        for case in cases[1::4] if timed else cases:  # Timed runs take every fourth case.
-            results.measure(f"{suite}: {case.key}", partial(measure, case, SECONDS if timed else None))
+        for case in cases[1::4] if timed and suite == "size-grid" else cases:
+            results.measure(f"{suite}: {case.key}", partial(measure, case, SECONDS[suite] if timed else None))
 
 
 def main() -> None:
     parser = harness.options(__doc__)
-    parser.add_argument("--timed", action="store_true", help=f"give a quarter of the cases {SECONDS} s each")
+    parser.add_argument("--timed", action="store_true", help="run the cases that get a time limit")
     options = parser.parse_args()
     run(options.results, options.reference, options.timed)
 

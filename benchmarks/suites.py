@@ -82,6 +82,16 @@ def cohen(corpus: Path, strength: int) -> Iterator[Case]:
             yield Case(row["instance"], strength, load, {"best": int(row["rows"])})
 
 
+def hsca(corpus: Path, strength: int) -> Iterator[Case]:
+    """Cohen's real systems; at strength 4 also every third synthetic one, and at 5 only the three smallest."""
+    names = ["spins", "bugzilla", "spinv"] + ["apache", "gcc"] * (strength < 5)
+    names += [f"syn_{number}" for number in range(3, 31, 3)] * (strength == 4)
+    for row in _table(corpus / "cohen/hsca.csv"):
+        if int(row["strength"]) == strength and row["instance"] in names:
+            load = partial(cagen_py.load, corpus / f"cohen/{row['instance']}.model")
+            yield Case(row["instance"], strength, load, {"best": int(row["rows"])})
+
+
 def peers(corpus: Path) -> Iterator[Case]:
     best: dict[tuple[str, int], int] = {}
     for row in _table(corpus / "tables/peers.csv"):
@@ -126,6 +136,7 @@ SUITES: dict[str, Callable[[Path], Iterator[Case]]] = {
     "size-grid": size_grid,
     "cohen-t2": partial(cohen, strength=2),
     "cohen-t3": partial(cohen, strength=3),
+    **{f"hsca-t{strength}": partial(hsca, strength=strength) for strength in (3, 4, 5)},
     "competition": competition,
     "peers": peers,
 }
@@ -149,3 +160,4 @@ def warm_up() -> None:
     for algorithm in ("auto", "fipog-f"):
         cagen_py.verify(model, cagen_py.generate(model, 4, algorithm=algorithm), 4)
     cagen_py.generate(model, 3)
+    cagen_py.generate(model, 5)
