@@ -7,7 +7,7 @@ from ..kernels import lazy_search
 from ..kernels.jit.vectors import LANES, VECTOR_BITS, Words, empty_vectors
 from ..kernels.primitives import random_below, random_state
 from ..kernels.tabu_search import PINNED
-from ..kernels.unique_tuples import WORK, RowSets
+from ..kernels.unique_tuples import ROWS_LEFT, WORK, RowSets
 from ..model.values import FREE, Cells
 from ..support.progress import PLAIN_SECONDS_PER_WORK, Budget, Pace
 from .job import Job
@@ -61,17 +61,17 @@ class LazySearch:
             group_strength=np.array([group.strength for group in job.groups], np.int64),
             key=np.array([random_below(random, _WEIGHTS) for _ in column_of], np.int64),
             extra_weight=np.zeros(_WEIGHTS, np.uint16),
-            counters=np.array([0, count, 0], np.int64),
+            counters=np.zeros(WORK + 1, np.int64),
             found=np.empty((_MOST_FOUND, strength), np.int32),
             holders=_bit_sets(strength, np.ones(count, np.bool_)),
             options=_bit_sets(strength, is_padding),
             branches=_bit_sets(strength, is_padding),
             picks=np.empty(strength, np.int32),
         )
-        self._sets.rows_of[-1] = self._sets.holders[0]
+        self._sets.rows_of[-1], self._sets.counters[ROWS_LEFT] = self._sets.holders[0], count
         tabu_until = np.zeros((count, width), np.int32)
         tabu_until[: len(job.fixed)][job.fixed != FREE] = PINNED
-        counters = np.zeros(8, np.int64)
+        counters = np.zeros(lazy_search.RELEASED + 1, np.int64)
         counters[lazy_search.BEST_ROWS] = count
         candidates, gain, bound = np.empty((3, _CANDIDATES), np.int64)
         proposal, chosen = np.empty((2, width), np.int16)
@@ -79,6 +79,7 @@ class LazySearch:
             rows=np.full((count, width), FREE, np.int16),
             best=rows.copy(),
             fixed_rows=len(job.fixed),
+            movable=_bit_sets(1, (tabu_until != PINNED).any(axis=1))[0],
             cell_at=np.argsort(rarest_first),
             column_of=column_of,
             level_of=np.append(levels[rarest_first], FREE).astype(np.int16),

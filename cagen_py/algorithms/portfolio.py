@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Generic, Protocol, TypeVar
 
+from ..kernels.sat import TooHardError
 from ..support.progress import Budget, Pace
 
 
@@ -55,5 +56,8 @@ class Portfolio(Generic[OneSearch]):
             if any(other.work_at_best < mine.work for other in self._searches if self._met_bound(other)):
                 return
             before = mine.work
-            mine.advance(self.bound, budget.next_slice())
+            try:
+                mine.advance(self.bound, budget.next_slice())
+            except TooHardError:  # Its best array so far is sound all the same.
+                mine.finished = True
             budget.spend(mine.work - before)

@@ -51,6 +51,7 @@ class LazyState(NamedTuple):
     rows: Cells
     best: Cells  # The last array in which nothing was missing. Dropped rows are all FREE.
     fixed_rows: int  # So many come first, and are never dropped.
+    movable: Words  # The rows in which some cell is not pinned.
     cell_at: Ints  # For each cell as the solver numbers them, its number here.
     column_of: Ints  # For each cell. The last has a column of its own, which no row has.
     level_of: Cells
@@ -118,7 +119,7 @@ def _list_candidates(sets: RowSets, state: LazyState, cells: NDArray[np.int32]) 
     while count < _FEWEST_CANDIDATES and distance < len(cells):
         distance += 1
         for _ in range(words // LANES):
-            store(at_distance[0], 0, load(sets.holders[0], at))
+            store(at_distance[0], 0, load(sets.holders[0], at) & load(state.movable, at))
             for d in range(1, distance + 1):
                 store(at_distance[d], 0, splat(0))
             for cell in cells:

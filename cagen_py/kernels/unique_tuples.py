@@ -178,6 +178,7 @@ def find_unique(sets: RowSets, r: int, changed: Words, limit: int) -> int:
     clear_bit(sets.holders[0], r)
     for group in range(len(sets.group_strength)):
         strength = sets.group_strength[group]
+        sets.counters[WORK] += 10 + len(changed) // 2
         for at in range(0, len(changed), LANES):
             options = load(sets.cells_of[r], at) & load(sets.group_cells[group], at)
             store(sets.options[0], at, options)

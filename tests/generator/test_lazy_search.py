@@ -12,6 +12,7 @@ from cagen_py.algorithms import auto, local_search, tabu
 from cagen_py.algorithms.lazy import LazySearch
 from cagen_py.api.options import Options
 from cagen_py.kernels.jit.runtime import Kernel
+from cagen_py.kernels.sat import TooHardError
 from cagen_py.kernels.unique_tuples import FOUND, find_unique
 from cagen_py.support.progress import Budget, Pace
 
@@ -124,6 +125,22 @@ def test_rows_in_the_hundreds_of_thousands_are_shrunk(compiled, monkeypatch):
     array = cagen_py.shrink(levels, rows, 3)
     assert len(array) < len(rows)
     assert cagen_py.verify(levels, array, 3)
+
+
+def test_a_long_suite_to_extend_does_not_stall_the_search(compiled, no_counts, monkeypatch):
+    monkeypatch.setattr(auto, "DEFAULT_WORK", 50_000_000)
+    given = np.random.default_rng(0).integers(2, size=(3000, 8))  # Near every tuple, and of no use to most.
+    added = [len(cagen_py.generate([4] * 8, 3, extend=given, algorithm=a)) - 3000 for a in ("auto", "fipog")]
+    assert added[0] < 0.93 * added[1]
+
+
+def test_a_rule_that_is_too_hard_ends_the_search_and_keeps_the_array(compiled, no_counts, monkeypatch):
+    def advance(self, fewest_rows, work):
+        if work:
+            raise TooHardError("too hard")
+
+    monkeypatch.setattr(LazySearch, "advance", advance)
+    assert cagen_py.verify([6] * 8, cagen_py.generate([6] * 8))
 
 
 def test_searches_that_end_early_are_followed_by_others_until_the_time_is_up(compiled, monkeypatch):

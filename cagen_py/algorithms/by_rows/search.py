@@ -8,7 +8,7 @@ from ...kernels import row_search
 from ...kernels.clauses import complete_rows
 from ...kernels.jit.vectors import LANES, VECTOR_BITS
 from ...kernels.primitives import random_state
-from ...kernels.sat import Assignment, TooHardError
+from ...kernels.sat import Assignment
 from ...model.values import FREE, Cells
 from ...support.progress import PLAIN_SECONDS_PER_WORK, Pace
 from .layout import Layout
@@ -107,7 +107,4 @@ class RowSearch:
 
     def advance(self, fewest_rows: int, work: int) -> None:
         data = self._layout.order, self._state, self._clauses
-        try:
-            self.finished = row_search.advance(*data, fewest_rows, self.work + work)
-        except TooHardError:  # The best array so far is sound all the same.
-            self.finished = True
+        self.finished = row_search.advance(*data, fewest_rows, self.work + work)
