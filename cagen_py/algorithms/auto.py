@@ -19,6 +19,7 @@ from .by_rows.layout import Layout, layout_for
 from .by_rows.rounds import Rounds
 from .constructions import Kind
 from .fill import filled
+from .growth_order import with_best_order
 from .job import Job
 from .lazy import LazySearch
 from .portfolio import Portfolio
@@ -59,7 +60,7 @@ class Auto:
             self._begin_with(grow_by_rows(layout, self._pace))
             self._search_by_rows(layout)
             return self._result()
-        starts = Starts(self._job, self._pace)
+        starts = Starts(with_best_order(self._job, self._pace), self._pace)
         optimal = starts.constructed(Kind.OPTIMAL, np.inf, self._budget)
         by_formula = None if self._job.model.rules else next(optimal, None)
         if by_formula is None or len(by_formula) > self.bound:

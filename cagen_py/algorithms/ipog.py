@@ -45,6 +45,7 @@ def grow(job: Job, start: Cells, algorithm: str, pace: Pace) -> Cells:
 class _Growth:
     def __init__(self, job: Job, start: Cells, algorithm: str, pace: Pace) -> None:
         self.constraints, self.times, self.algorithm, self.pace = job.constraints, job.times, algorithm, pace
+        self.ranks = job.ranks()
         random = Random(job.seed)
         self.tie_breaks = [random.random() if job.seed else 0 for _ in job.model.levels]
         self.solver = self.constraints.solver()
@@ -54,7 +55,7 @@ class _Growth:
 
     def cover(self, group: Group) -> None:
         possible = self.constraints.possible_levels()
-        order = np.array(sorted(group.columns, key=lambda c: (-possible[c], self.tie_breaks[c])), np.int64)
+        order = np.array(sorted(group.columns, key=lambda c: (-self.ranks[c], self.tie_breaks[c])), np.int64)
         seconds = self._plain_seconds(possible[order], group.strength)
         for kernel in _KERNELS:
             kernel.expect(seconds)

@@ -127,6 +127,18 @@ class Constraints:
         columns = np.array([column for column, _ in self.impossible], np.int64)
         return self.levels - np.bincount(columns, minlength=len(self.levels))
 
+    @cached_property
+    def clash_counts(self) -> NDArray[np.int64]:
+        """For each column, how often one of its possible values clashes with one of another column's."""
+        possible, counts = np.ones(len(self.clashes), np.bool_), np.zeros_like(self.levels)
+        possible[[self.first_cell[column] + level for column, level in self.impossible]] = False
+        for column in np.flatnonzero(self.constrained):
+            own = slice(self.first_cell[column], self.first_cell[column] + self.levels[column])
+            clashes = np.unpackbits(self.clashes[own].view(np.uint8), 1, len(possible), "little")
+            clashes[:, own] = 0
+            counts[column] = clashes[possible[own]][:, possible].sum()
+        return counts
+
     def levels_by_freedom(self, column: int) -> list[int]:
         """Return the column's possible levels, those that clash with the fewest other cells first."""
         levels = range(self.levels[column])
