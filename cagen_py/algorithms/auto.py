@@ -20,6 +20,7 @@ from .by_rows.rounds import Rounds
 from .constructions import Kind
 from .fill import filled
 from .growth_order import with_best_order
+from .heats import after_heats
 from .job import Job
 from .lazy import LazySearch
 from .portfolio import Portfolio
@@ -28,8 +29,9 @@ from .starts import Starts
 DEFAULT_WORK = 800_000_000  # For each of the default's searches: about a second.
 
 _DEFAULT_SEARCHES = 2  # One for each strategy, however many cores there are, so that a seed repeats.
-_MOST_STARTS = 4  # Arrays kept for searches to start from.
+_MOST_STARTS = 8  # Arrays kept for searches to start from.
 _SLACK = 1.15  # An array this much larger than the best may still shrink further.
+_CATALOGUE_SLACK = 1.25  # Short searches sort these out, so more are let in.
 # Shares of the budget that is left, so that some always remains for the local search.
 _FORMULA_SHARE = 0.5
 _CONSTRUCTION_SEARCH_SHARE = 0.4
@@ -138,26 +140,34 @@ class Auto:
     def _add_starts(self, starts: Starts) -> None:
         greedy_work = self._pace.growth_work
 
-        def consider(arrays: Iterator[Cells], budget: Budget) -> None:
-            """Each array is made on demand, and completing it costs about as much as the greedy one did."""
-            while not self._done and budget.work_left > greedy_work:
-                before = self._pace.growth_work
-                if (rows := next(arrays, None)) is None:
-                    return
+        def consider(kind: Kind, slack: float, share: Budget, payer: Budget) -> bool:
+            """Completing an array costs about as much as the greedy one did. Return whether any was offered."""
+            before, offered = self._pace.growth_work, False
+            arrays = starts.constructed(
+                kind, len(self._best) * slack, share, can_grow=lambda: payer.work_left > greedy_work
+            )
+            while not self._done and (rows := next(arrays, None)) is not None:
                 self._offer(rows)
-                budget.spend(self._pace.growth_work - before)
+                payer.spend(self._pace.growth_work - before)
+                before, offered = self._pace.growth_work, True
+            return offered
 
         # However large the job, as much again is left for improving it.
         self._budget.spend(min(greedy_work, DEFAULT_WORK - greedy_work))
         if not self._done and starts.suit_constructions():
             share = self._budget.share(_FORMULA_SHARE)
-            consider(starts.constructed(Kind.FORMULA, len(self._best) * _SLACK, share), share)
-            share = self._budget.share(_CONSTRUCTION_SEARCH_SHARE)
-            consider(starts.constructed(Kind.SEARCH, len(self._best), share), self._budget)
+            consider(Kind.FORMULA, _SLACK, share, share)
+            catalogued = consider(Kind.CATALOGUED, _CATALOGUE_SLACK, share, share)
+            if self._budget.work_left > greedy_work:
+                consider(Kind.SEARCH, 1, self._budget.share(_CONSTRUCTION_SEARCH_SHARE), self._budget)
+            if catalogued and not self._done:
+                self._arrays = after_heats(self._job, self._arrays, self.bound, self._budget, self._threads)
         # FIPOG-F saves a few rows in a hundred, which is more than a search that barely gets started.
         barely_starts = self._job.times > 1 and self._budget.work_left < _BARELY_STARTED * self._entry_work
-        if barely_starts and _FIPOG_F_COST * greedy_work < self._budget.work_left:
-            consider(map(starts.greedy, ["fipog-f"]), self._budget)
+        if barely_starts and not self._done and _FIPOG_F_COST * greedy_work < self._budget.work_left:
+            before = self._pace.growth_work
+            self._offer(starts.greedy("fipog-f"))
+            self._budget.spend(self._pace.growth_work - before)
 
     def _search(self) -> None:
         job, budget, rows = self._job, self._budget, len(self._best)

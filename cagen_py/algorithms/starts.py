@@ -1,6 +1,6 @@
 """Proposes sound arrays for the local search to start from: greedy ones, and constructions made to fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -31,12 +31,18 @@ class Starts:
     def greedy(self, algorithm: str) -> Cells:
         return grow(self._job, self._job.fixed, algorithm, self._pace)
 
-    def constructed(self, kind: Kind, rows_to_beat: float, budget: Budget) -> Iterator[Cells]:
+    def constructed(
+        self, kind: Kind, rows_to_beat: float, budget: Budget, can_grow: Callable[[], bool] = lambda: True
+    ) -> Iterator[Cells]:
         """Yield, on demand, what the constructions of this kind propose, made to cover the whole job."""
         target = Target(self._levels, self._strength, rows_to_beat / self._job.times, budget)
         for its_kind, propose in CONSTRUCTIONS:
             for symbols in propose(target) if its_kind is kind else ():
-                yield self._made_to_fit(symbols, covers_all=kind is Kind.OPTIMAL)
+                if self._needs_no_growth(symbols, kind):
+                    rows = self._as_levels(symbols)
+                    yield rows if kind is Kind.OPTIMAL else self._with_tuples(rows)
+                elif can_grow():
+                    yield self._completed(self._as_levels(symbols))
 
     def suit_constructions(self) -> bool:
         constraints, random = self._job.constraints, random_state(0)
@@ -46,21 +52,34 @@ class Starts:
             sample[:, column] = [levels[random_below(random, len(levels))] for _ in sample]
         return bool(constraints.allows(sample).mean() >= _LEAST_VALID_SHARE)
 
-    def _made_to_fit(self, symbols: Cells, covers_all: bool) -> Cells:
-        """Turn symbols into levels, free the cells that do not fit, and let greedy growth add what is missing."""
+    def _needs_no_growth(self, symbols: Cells, kind: Kind) -> bool:
+        job = self._job
+        if kind is Kind.SEARCH or job.constraints.constrained.any() or len(job.groups) > 1 or len(job.fixed):
+            return False
+        return kind is Kind.OPTIMAL or (
+            symbols.shape[1] >= len(self._levels) and symbols.max() + 1 >= self._levels[0]
+        )
+
+    def _as_levels(self, symbols: Cells) -> Cells:
+        """A symbol that its column has no level for leaves the cell free."""
         job, constraints = self._job, self._job.constraints
         rows = np.full((job.times, len(symbols), len(job.model.levels)), FREE, np.int16)
         symbol_count = int(symbols.max()) + 1
         for place, column in enumerate(self._columns[: symbols.shape[1]]):
             usable = constraints.levels_by_freedom(column)[:symbol_count]
-            levels = np.full(symbol_count, FREE, np.int16)
+            levels = np.full(symbol_count + 1, FREE, np.int16)  # The last is for free cells.
             for copy in range(job.times):  # Copies are shifted, so that they repeat no row needlessly.
                 levels[: len(usable)] = np.roll(usable, copy if place >= self._strength else 0)
                 rows[copy, :, column] = levels[symbols[:, place]]
-        start = rows.reshape(-1, rows.shape[2])
-        if constraints.constrained.any():
-            start = without_offending_cells(job, start)
-        elif covers_all and len(job.groups) == 1 and not len(job.fixed):
-            return start
-        start = start[(start != FREE).sum(axis=1) >= self._strength]
-        return grow(job, np.concatenate([job.fixed, start]), "fipog", self._pace)
+        return rows.reshape(-1, rows.shape[2])
+
+    def _completed(self, rows: Cells) -> Cells:
+        """Free the cells that break rules, and let greedy growth add what is missing."""
+        job = self._job
+        if job.constraints.constrained.any():
+            rows = without_offending_cells(job, rows)
+        return grow(job, np.concatenate([job.fixed, self._with_tuples(rows)]), "fipog", self._pace)
+
+    def _with_tuples(self, rows: Cells) -> Cells:
+        useful: Cells = rows[(rows != FREE).sum(axis=1) >= self._strength]
+        return useful

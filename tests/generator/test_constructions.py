@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from cagen_py import generate
+from cagen_py import generate, verify
 from cagen_py.algorithms import starts
 from cagen_py.algorithms.auto import Auto
-from cagen_py.algorithms.constructions import Kind, families
+from cagen_py.algorithms.constructions import Kind, families, products
 from cagen_py.algorithms.constructions.binary_pairs import binary_pairs
 from cagen_py.algorithms.constructions.family_search import search_families
 from cagen_py.algorithms.constructions.fields import field
@@ -62,6 +62,24 @@ def test_triple_families(order):
     array = families.expand(families.triple_family(order), order)
     assert array.shape == (2 * order**3 - 1, order**2 + order + 1)
     assert_covers(array, [order] * array.shape[1], 3)
+
+
+def test_layers_share_as_many_rows_as_each_can():
+    points = np.array([[[1, 0, 0], [1, 1, 0]], [[1, 0, 1], [1, 1, 2]], [[1, 2, 1], [1, 1, 1]]], np.int16)
+    assert len(families.expand(points, 3)) == 27 + (27 - 9) + (27 - 3)
+
+
+@pytest.mark.parametrize(("levels", "columns"), [(3, 300), (4, 16), (4, 70), (5, 150), (6, 90), (10, 80)])
+def test_products_cover_pairs(compiled, levels, columns):
+    rows = products.smallest_pairs(levels, columns)
+    assert rows.shape[1] == columns
+    assert verify([levels] * columns, rows, 2)
+    assert len(rows) < len(generate([levels] * columns, algorithm="fipog"))
+
+
+@pytest.mark.parametrize(("levels", "columns"), [(2, 20), (2, 141), (3, 17), (6, 15)])
+def test_doubling_covers_triples(compiled, levels, columns):
+    assert verify([levels] * columns, np.maximum(products.doubled(levels, columns), 0), 3)
 
 
 def test_a_searched_family_covers(either_way):

@@ -43,7 +43,7 @@ CASES = {
 
 # Rows, lower bound, and a hash of the cells.
 PINNED = {
-    "uniform": (53, 27, "2d0bbb0e3b4d"),
+    "uniform": (45, 27, "19fd30b2be31"),
     "mixed": (80, 80, "a9ad4217050e"),
     "rules": (74, 70, "a44ef8ce9c18"),
     "free cells": (20, 20, "d5d519a08bda"),
@@ -60,10 +60,10 @@ PINNED = {
     "zero sum": (180, 180, "189d10280520"),
     "binary pairs": (9, 9, "15fbed380e6e"),
     "nearly binary": (11, 10, "ddd6faacbbb0"),
-    "fused field": (306, 216, "f0fb3e2e932b"),
+    "fused field": (307, 216, "cfb2d28b3aec"),
     "pair family": (45, 25, "082358340801"),
-    "triple family": (124, 64, "1271790b5254"),
-    "searched family": (237, 81, "dd928d86aa8d"),
+    "triple family": (124, 64, "a8cc430514fa"),
+    "searched family": (213, 81, "41bfaae80b59"),
     "repaired construction": (135, 125, "7ac8a8c8a0ed"),
     "pict file": (80, 20, "a6116a78fcdb"),
     "json file": (47, 36, "43868b07bd72"),

@@ -6,7 +6,6 @@ whose points are independent, so every set of t columns must be independent in s
 is a family of one layer.
 """
 
-import math
 from collections.abc import Iterator
 from itertools import count, product
 
@@ -15,8 +14,6 @@ import numpy as np
 from ...model.values import Cells
 from .fields import field, is_prime_power
 from .target import Target
-
-_MOST_SHORTFALL = 2.5  # A field with so many times too few tuples leaves most of the job to growth.
 
 
 def propose(target: Target) -> Iterator[Cells]:
@@ -39,11 +36,10 @@ def nearby_fields(target: Target) -> Iterator[tuple[int, int]]:
     levels, strength = target.levels, target.strength
     orders = {next(filter(is_prime_power, count(max(2, levels[i])))) for i in (0, strength - 1)}
     orders |= {next(filter(is_prime_power, range(levels[strength - 1] - 1, 1, -1)), 2)}
-    fewest_rows = math.prod(levels[:strength]) / _MOST_SHORTFALL
+    orders |= {next(filter(is_prime_power, count(levels[0] + 1)))} if len(levels) > levels[0] else set()
     for order in sorted(orders):
-        if 1 < strength < len(levels) and fewest_rows < order**strength < target.most_rows:
-            large = sum(level_count >= min(order, levels[strength]) for level_count in levels)
-            for columns in sorted({large, len(levels)}, reverse=True):
+        if target.suits(order):
+            for columns in target.column_counts(order):
                 yield order, columns
 
 
@@ -61,12 +57,12 @@ def expand(points: Cells, order: int) -> Cells:
     """Return the rows of a family whose points are indexed by layer, column and coordinate."""
     add, multiply, _ = field(order)
     _, columns, strength = points.shape
-    shared = next((i for i in range(strength) if (points[..., i] != points[0, :, i]).any()), strength)
     parts: list[Cells] = []
     for layer in points:
         rows = np.zeros((1, columns), np.int16)
         for coordinate in layer.T:
             rows = add[multiply[:, None, coordinate], rows].reshape(-1, columns)
+        shared = next((i for i in range(strength) if (layer[:, i] != points[0, :, i]).any()), strength)
         parts.append(rows[order**shared :] if parts else rows)
     return np.concatenate(parts)
 

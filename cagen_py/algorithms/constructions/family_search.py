@@ -44,10 +44,12 @@ def search_families(order: int, columns: int, strength: int, most_rows: float, b
         entry_work = layers * sets * strength**2 * (strength + 8)
         if sets > _MOST_SETS or _LEAST_WORK * entry_work > share * budget.work_left:
             return False
-        state = _start(order, columns, strength, layers, shared)
-        finished = _finish(state, order, budget.share(share))
+        random = random_state(0)
+        candidates = candidate_points(order, strength, shared, random)
+        points = random_points(order, (layers, columns, strength), candidates, random)
+        finished = finish(points, order, candidates, random, budget.share(share))
         if finished or False not in outcomes:
-            outcomes[finished] = state.points
+            outcomes[finished] = points
         return finished
 
     for layers in _hopeful_layers(order, columns, strength):
@@ -71,10 +73,12 @@ def _hopeful_layers(order: int, columns: int, strength: int) -> Iterator[int]:
             yield layers
 
 
-def _finish(state: hash_family.Family, order: int, budget: Budget) -> bool:
+def finish(points: Cells, order: int, candidates: Cells, random: Ints, budget: Budget) -> bool:
+    """Move the last coordinates of points to those of candidates. Return whether the family then covers."""
+    state = _state(points, candidates, random)
     while budget.work_left > 0:
         before = int(state.counters[hash_family.WORK])
-        hash_family.improve.expect(PLAIN_SECONDS_PER_WORK * budget.work_left)
+        hash_family.improve.allow(PLAIN_SECONDS_PER_WORK * budget.work_left)
         done = hash_family.improve(state, field(order), before + budget.next_slice())
         budget.spend(int(state.counters[hash_family.WORK]) - before)
         budget.pace.report(f"searching for a construction over GF({order})")
@@ -83,10 +87,9 @@ def _finish(state: hash_family.Family, order: int, budget: Budget) -> bool:
     return False
 
 
-def _start(order: int, columns: int, strength: int, layers: int, shared: int) -> hash_family.Family:
-    random = random_state(0)
-    candidates = _candidates(order, strength - shared, shared == 0, random)
-    points = np.empty((layers, columns, strength), np.int16)
+def random_points(order: int, shape: tuple[int, int, int], candidates: Cells, random: Ints) -> Cells:
+    layers, columns, strength = shape
+    points, shared = np.empty(shape, np.int16), strength - candidates.shape[1]
     picks = [random_below(random, len(candidates)) for _ in range(layers * columns)]
     points[..., shared:] = candidates[picks].reshape(layers, columns, -1)
     if shared > 1:
@@ -95,13 +98,18 @@ def _start(order: int, columns: int, strength: int, layers: int, shared: int) ->
         points[..., :shared] = curve[np.arange(columns) % len(curve)]
     else:
         points[..., :shared] = 1
+    return points
+
+
+def _state(points: Cells, candidates: Cells, random: Ints) -> hash_family.Family:
+    _, columns, strength = points.shape
     sets, planes = math.comb(columns, strength), math.comb(columns - 1, strength - 1)
     binomial = [[min(math.comb(n, j), sets) for j in range(strength + 1)] for n in range(columns + 1)]
     complements = np.zeros((strength, strength, strength), np.int16)
     complements[0] = np.eye(strength)
     return hash_family.Family(
         points=points,
-        shared=shared,
+        shared=strength - candidates.shape[1],
         candidates=np.ascontiguousarray(candidates.T),
         binomial=np.array(binomial, np.int64),
         covering_layers=np.zeros(sets, np.int32),
@@ -117,8 +125,9 @@ def _start(order: int, columns: int, strength: int, layers: int, shared: int) ->
     )
 
 
-def _candidates(order: int, size: int, projective: bool, random: Ints) -> Cells:
-    """Return all vectors of this size, or a sample. If `projective`, only one of each line through zero."""
+def candidate_points(order: int, strength: int, shared: int, random: Ints) -> Cells:
+    """Return all values of the unshared coordinates, or a sample. With none shared, multiples count as one."""
+    size, projective = strength - shared, shared == 0
     numbers = range(order**size)
     if len(numbers) > _MOST_CANDIDATES * (order - 1 if projective else 1):
         return np.array(

@@ -1,0 +1,39 @@
+"""Short searches that tell which starts shrink best. Their sizes do not: a small one may have no cell to spare."""
+
+import math
+
+from ..model.values import Cells
+from ..support import limits
+from ..support.progress import Budget
+from . import local_search
+from .fill import filled
+from .job import Job
+from .portfolio import Portfolio
+from .tabu import TabuSearch, entry_work
+
+_FIRST_SHARE, _FINAL_SHARE = 0.01, 0.05  # Of the budget, for each start in the first heat and in the final.
+_FINALISTS = 4
+_MOST_ENTRY_SHARE = 0.3  # For all starts together.
+_MOST_WORK = 8e9  # A longer time limit buys no better choice.
+_ABREAST = (
+    2  # So many searches are taken to run at once, however many cores there are, so that a seed repeats.
+)
+
+
+def after_heats(job: Job, starts: list[Cells], bound: int, budget: Budget, threads: int) -> list[Cells]:
+    """Return the starts, smallest first, of which as many as the budget allows have been shrunk a little."""
+    work, entry = min(budget.work_left, _MOST_WORK), entry_work(job, len(starts[-1]))
+    count = min(len(starts), int(_MOST_ENTRY_SHARE * work / entry))
+    if count < 2 or not limits.fits_in_memory(count * TabuSearch.memory_needed(job, len(starts[-1]))):
+        return starts
+    # All take the same strategy, so that they can be compared.
+    searches = [
+        local_search.started(job, [TabuSearch], [filled(job, rows)], 0, work)[0] for rows in starts[:count]
+    ]
+    for size, each in (count, entry + _FIRST_SHARE * work), (min(count, _FINALISTS), _FINAL_SHARE * work):
+        Portfolio(searches[:size], bound, math.inf).run(Budget(budget.pace, each, None), threads, budget.pace)
+        budget.spend(each * size / _ABREAST)
+        searches.sort(key=lambda one: (one.row_count, one.work_at_best))
+        if searches[0].row_count <= bound:
+            return [searches[0].best()]
+    return sorted([*(one.best() for one in searches), *starts[count:]], key=len)
