@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from ..evaluation.metrics import Labels, Metric
 from ..learners.predictions import Output
 from .assessment import binary_scores, confusion_matrix, finite
@@ -18,13 +16,10 @@ def scores(labels: Labels, output: Output, classes: int) -> dict[str, Any]:
         found = {short: Metric(name, 0).of(labels, output) for short, name in names.items()}
         return {short: finite(value if short == "r2" else -value) for short, value in found.items()}
     matrix = confusion_matrix(labels, output.argmax(axis=1), classes)
-    counts = np.array(matrix)
     rates = binary_scores(matrix) if classes == 2 else {}
     if classes > 2:
-        right, predicted, true = counts.diagonal(), counts.sum(axis=0), counts.sum(axis=1)
-        wholes = {"precision": predicted, "recall": true, "f1": (predicted + true) / 2}
         rates = {
-            name: float((right / np.maximum(whole, 0.5))[predicted + true > 0].mean())
-            for name, whole in wholes.items()
+            name: Metric(f"{name}_macro", classes).of(labels, output)
+            for name in ("precision", "recall", "f1")
         }
-    return {"accuracy": float(counts.trace() / counts.sum()), **rates, "confusion_matrix": matrix}
+    return {"accuracy": Metric("accuracy", classes).of(labels, output), **rates, "confusion_matrix": matrix}

@@ -16,6 +16,7 @@ from cagen_py.support.errors import InputError, option, suggestion
 
 from ..learners.mixing import LEAST_PROBABILITY
 from ..learners.predictions import Output, Predictions
+from .label_metrics import LABEL_METRICS, ClassCounts
 
 Labels = NDArray[Any]
 Weights = NDArray[np.float64] | None
@@ -134,6 +135,8 @@ class Metric:
     def of(self, labels: Labels, output: Output, weights: Weights = None) -> float:
         if self.rate is not None:
             return _mean_detection(labels, output, weights, min(1, _REACH * self.rate))
+        if counting := LABEL_METRICS.get(self.name):
+            return counting(ClassCounts.of(labels, output, weights))
         return _DIRECT.get(self.name, self._by_scorer)(labels, output, weights)
 
     def _by_scorer(self, labels: Labels, output: Output, weights: Weights = None) -> float:

@@ -7,6 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 from cagen_py import InputError
 from hpo.analysis import assessment
 from hpo.analysis.assessment import intervals
+from hpo.evaluation.label_metrics import LABEL_METRICS
 from hpo.evaluation.metrics import Metric
 from hpo.evaluation.scoring import Scoring
 
@@ -33,6 +34,15 @@ def test_every_metric_that_suits_the_target_equals_scikit_learn_s(classes, weigh
             get_scorer(name)(model, x, y, **weighted), rel=1e-9
         ), name
     assert suited >= 12
+
+
+@pytest.mark.parametrize("name", LABEL_METRICS)
+def test_counting_labels_equals_scikit_learn_s_though_classes_are_absent_or_never_predicted(name):
+    rng = np.random.default_rng(0)
+    metric = Metric(name, 4 if "_" in name else 2)
+    for rows in 1, 2, 3, 4, 6:
+        labels, output = rng.integers(metric.classes, size=rows), rng.random((rows, metric.classes))
+        assert metric.of(labels, output) == metric._by_scorer(labels, output)
 
 
 def test_a_class_absent_from_the_rows_does_not_break_a_ranking_metric():
