@@ -173,7 +173,7 @@ def raced_search(
 ) -> Search:
     if not sampler.defaults:
         _disqualify_defaults(loop, store, strategy)
-    pruner = pruner_for(loop.objective, sampler, longest_fit, exports=keep is not None)
+    pruner = pruner_for(loop.objective, sampler, longest_fit=longest_fit, exports=keep is not None)
     return Search(loop, strategy, sampler, pruner, budget, keep)
 
 

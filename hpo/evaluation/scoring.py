@@ -17,7 +17,7 @@ from ..data.table import Table
 from ..data.target import Scale
 from ..executors.base import describe
 from ..learners.fold_data import FoldData
-from ..learners.predictions import Output, Predictions
+from ..learners.predictions import Output, Predictions, needs_only_predictions
 from .metrics import Labels, Metric, Weights
 
 _CHECKED_ROWS = 200
@@ -33,13 +33,8 @@ class OwnScorer:
     @property
     def name(self) -> str:
         return getattr(self.scorer, "__name__", None) or (
-            repr(self.scorer) if self._is_made else type(self.scorer).__name__
+            repr(self.scorer) if needs_only_predictions(self.scorer) else type(self.scorer).__name__
         )
-
-    @property
-    def _is_made(self) -> bool:
-        """Whether `make_scorer` made it. Then it only hands the features on to the model."""
-        return type(self.scorer).__module__.startswith("sklearn.metrics")
 
     def check(self, weights: Weights) -> None:
         """Refuse, before any training, what cannot be called as a scorer."""
@@ -57,8 +52,8 @@ class OwnScorer:
             ) from None
 
     def on(self, rows: Rows, output: Output, weights: Weights) -> float:
-        features, labels = rows if self._is_made else self.table.as_given(rows), self.table.labels[rows]
-        classes = None
+        features = rows if needs_only_predictions(self.scorer) else self.table.as_given(rows)
+        labels, classes = self.table.labels[rows], None
         if self.table.target.classes:  # scikit-learn expects them sorted.
             spelt = np.array(self.table.target.classes)
             order = np.argsort(spelt)

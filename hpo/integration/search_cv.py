@@ -36,6 +36,7 @@ from ..executors.pool import Threads
 from ..learners.base import Learner
 from ..learners.fold_data import row_count
 from ..learners.params import Params, is_count, is_number
+from ..learners.predictions import needs_only_predictions
 from ..learners.sharing import learner_for
 from ..pruners import pruner_for
 from ..samplers.array import evaluate_all
@@ -43,15 +44,7 @@ from ..samplers.guided import SEARCH_LEVELS, GuidedSampler
 from ..space.readers import LEVELS, grid_spaces
 from ..space.space import Candidate, Constraint, Space
 from .search_callbacks import ReportingLearner, Tasks, has_callbacks, reported_fit
-from .search_inputs import (
-    SINGLE,
-    TRAIN,
-    ArrayFolds,
-    Scorers,
-    named_scorers,
-    needs_only_predictions,
-    takes_weights,
-)
+from .search_inputs import SINGLE, TRAIN, ArrayFolds, Scorers, named_scorers, takes_weights
 from .search_results import cv_results, has_score
 from .search_time import TimeLimit, UntilLimit
 
@@ -90,10 +83,11 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
     reach. A failed fold scores `error_score`. A candidate with no score on any fold ranks last whatever that is,
     and in a guided search so does one with a failed fold. If no candidate has a score, `fit` raises.
 
-    Whatever `seconds` is, one candidate of each grid is finished and the winner refitted; for a forest, that is
-    one with the most trees allowed. Any other that is running at the limit is given up. Forests and the two
-    boosters stop between batches of trees. Another estimator first ends its fit, unless `n_jobs` gives it a
-    worker process, and a backend chosen by `joblib.parallel_config` ends its batch of candidates.
+    Whatever `seconds` is, one candidate of each grid is finished and the winner refitted. Forests and the two
+    boosters get no more trees than fit the time, or else the fewest that the grid allows. Any other candidate
+    that is running at the limit is given up: those learners stop between batches of trees. Another estimator
+    first ends its fit, unless `n_jobs` gives it a worker process, and a backend chosen by
+    `joblib.parallel_config` ends its batch of candidates.
 
     Work is shared for scikit-learn's trees and forests and for the two boosters, alone or at the end of a
     `Pipeline`. A scorer of your own, callbacks, or fit parameters other than `sample_weight` get a separate fit
@@ -297,12 +291,11 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
             share = None if budget is None else math.ceil((budget - len(loop.trials)) / left)
             taken = [trial.key for trial in loop.trials.values()]
             sampler = GuidedSampler(space, loop.objective, budget=share, seed=seed, taken=taken)
-            search = Search(loop, strategy, sampler, pruner_for(loop.objective, sampler, bool(limit)), share)
             if limit:
                 refit_rows = (row_count(folds.x) or 0) / folds.shape[0] if self.refit else 0
-                limit.run(search, loop, strategy, 1 / left, refit_rows)
+                limit.run(loop, strategy, sampler, share, 1 / left, refit_rows)
             else:
-                search.run()
+                Search(loop, strategy, sampler, pruner_for(loop.objective, sampler), share).run()
             found.append(loop.trials_of(strategy))
         return found
 

@@ -82,11 +82,6 @@ def named_scorers(estimator: Any, scoring: Any) -> dict[str, Any]:
     return {name: check_scoring(estimator, scorer) for name, scorer in scoring.items()}
 
 
-def needs_only_predictions(scorer: Any) -> bool:
-    """Whether a scorer is one of scikit-learn's own. Any other may look inside the estimator."""
-    return type(scorer).__module__.startswith("sklearn.metrics")
-
-
 def takes_weights(scorer: Any) -> bool:
     if asks := getattr(scorer, "_accept_sample_weight", None):  # scikit-learn has no public way to ask.
         return bool(asks())

@@ -11,8 +11,11 @@ from ..evaluation.loop import Loop
 from ..evaluation.search import Search
 from ..evaluation.trial import any_complete, best_trial
 from ..executors.base import Executor, Stopped, this_thread
+from ..pruners import pruner_for
+from ..samplers.guided import GuidedSampler
 
 _SAFETY = 1.25  # For a refit whose time grows faster than its rows.
+_CANDIDATE_SHARE = 0.6  # Of the time that is left, for one candidate's folds and its refit.
 
 
 class TimeLimit:
@@ -24,20 +27,33 @@ class TimeLimit:
         """Whether a fit should be given up. It stands in for a worker thread's event."""
         return time.monotonic() >= self._cutoff
 
-    def run(self, search: Search, loop: Loop, strategy: str, share: float, refit_rows: float) -> None:
+    def run(
+        self,
+        loop: Loop,
+        strategy: str,
+        sampler: GuidedSampler,
+        budget: int | None,
+        share: float,
+        refit_rows: float,
+    ) -> None:
         """Search for a share of the time that is left. The refit has `refit_rows` times a fold's rows."""
         seconds = share * (self._end - time.monotonic())
         end, by_loop = time.monotonic() + seconds, loop.clock() + seconds
+        refit_cost = share * _SAFETY * refit_rows  # In fits on a fold.
+
+        def longest_fit() -> float:
+            return _CANDIDATE_SHARE * (end - time.monotonic()) / (loop.objective.fold_count + refit_cost)
 
         def kept_back() -> float:
             trials, needed = [*loop.trials.values()], 0.0
             if any_complete(trials):
                 fit_seconds = fmean(outcome.fit_seconds for outcome in best_trial(trials).outcomes)
-                needed = share * _SAFETY * refit_rows * fit_seconds
+                needed = refit_cost * fit_seconds
             self._cutoff = end - needed if any_complete(loop.trials_of(strategy)) else math.inf
             return needed
 
-        search.run(by_loop, kept_back)
+        pruner = pruner_for(loop.objective, sampler, longest_fit=longest_fit(), longest_growth=longest_fit)
+        Search(loop, strategy, sampler, pruner, budget).run(by_loop, kept_back)
 
 
 class UntilLimit(Executor):

@@ -36,6 +36,11 @@ class Predictions(BaseEstimator):  # type: ignore[misc]
         return self.output(x)
 
 
+def needs_only_predictions(scorer: Any) -> bool:
+    """Whether a scorer is one of scikit-learn's own. Any other may look at the features, or inside the model."""
+    return type(scorer).__module__.startswith("sklearn.metrics")
+
+
 def both_classes(output: Output, classifies: bool) -> Output:
     """Boosters give one probability for two classes; return both."""
     return np.column_stack((1 - output, output)) if classifies and output.ndim == 1 else output

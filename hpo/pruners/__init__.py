@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from ..evaluation.objective import Objective
 from ..evaluation.roles import Pruner
@@ -15,11 +16,20 @@ def _averages(objective: Objective) -> bool:
 
 
 def pruner_for(
-    objective: Objective, guide: Guide, longest_fit: float = math.inf, exports: bool = False
+    objective: Objective,
+    guide: Guide,
+    *,
+    longest_fit: float = math.inf,
+    longest_growth: Callable[[], float] = lambda: math.inf,
+    exports: bool = False,
 ) -> Pruner:
-    """In a timed search, a fit has its longest time. If a pruner `exports`, leading trials hand in a model."""
+    """If a pruner `exports`, leading trials hand in a model.
+
+    In a timed search, a booster has `longest_fit` seconds on a fold. A forest has what `longest_growth` gives
+    when it is promoted.
+    """
     if _averages(objective):
-        return ForestPruner(objective, guide, math.isfinite(longest_fit), exports)
+        return ForestPruner(objective, guide, math.isfinite(longest_fit), longest_growth, exports)
     return FoldPruner(longest_fit, exports)
 
 

@@ -7,7 +7,7 @@ A leader gets the most trees allowed or, for a metric that counts labels, as man
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -15,7 +15,7 @@ from ..evaluation.objective import Objective
 from ..evaluation.roles import Proposal, Pruner, Race
 from ..evaluation.trial import Trial
 from ..learners.params import Params
-from .small_forests import grow_forest, try_small_forest
+from .small_forests import grow_forest, sizes_within, try_small_forest
 from .thresholds import thresholds
 
 # A grown forest costs about as much as a dozen small ones, so each kind gets about half of the time.
@@ -36,11 +36,18 @@ class Guide(Protocol):
 class ForestPruner(Pruner):
     typical_cost = 0.1
 
-    def __init__(self, objective: Objective, guide: Guide, is_timed: bool, exports: bool = False) -> None:
+    def __init__(
+        self,
+        objective: Objective,
+        guide: Guide,
+        is_timed: bool,
+        longest_growth: Callable[[], float],
+        exports: bool,
+    ) -> None:
         self._objective, self._guide, self._is_timed = objective, guide, is_timed
         self._chosen: set[int] = set()
         self._has_defaults = self._has_closed = False
-        self._exports = exports
+        self._longest_growth, self._exports = longest_growth, exports
 
     def race(self, proposal: Proposal, params: Params, seen: Sequence[Trial]) -> Race:
         exports, self._exports = self._exports, False  # Only the first, as a forest is slow to save.
@@ -49,11 +56,11 @@ class ForestPruner(Pruner):
     def promote(self, number: int | None, seen: Sequence[Trial]) -> Iterator[tuple[Trial, Race]]:
         for trial in self._choose(number, seen):
             proposal = self._guide.again(trial)
-            if (
-                proposal and trial.state == "stopped" and not trial.error
-            ):  # Or it was grown before a resumption.
+            # Or it was grown before a resumption.
+            if proposal and trial.state == "stopped" and not trial.error:
                 plan = self._objective.plan(proposal.candidate.params)[1]
-                yield trial, partial(grow_forest, plan.params, proposal.sizes)
+                sizes = sizes_within(self._longest_growth(), proposal.sizes, trial.outcomes)
+                yield trial, partial(grow_forest, plan.params, sizes)
 
     def _choose(self, number: int | None, seen: Sequence[Trial]) -> Iterator[Trial]:
         if seen and seen[0].origin == "default" and not self._has_defaults:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -105,6 +106,12 @@ def try_small_forest(
             break
     model = forest.fit.export() if exports else None
     return Result(sizes[0], outcomes, values, stopped=not outcomes[-1].error, model=model)
+
+
+def sizes_within(seconds: float, sizes: Sequence[int], small: Sequence[Outcome]) -> Sequence[int]:
+    """Return the sizes that a fold can reach in time, by the outcomes of the small forest; or else the least."""
+    per_tree = fmean(outcome.fit_seconds for outcome in small) / _first_sizes(sizes[-1])[-1]
+    return [size for size in sizes if size * per_tree <= seconds] or sizes[:1]
 
 
 def grow_forest(params: Params, sizes: Sequence[int], objective: LearnerOnFolds[Any]) -> Result:

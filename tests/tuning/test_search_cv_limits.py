@@ -4,6 +4,7 @@ import time
 from copy import deepcopy
 
 import pytest
+from lightgbm import LGBMClassifier
 from scipy.stats import loguniform, randint, rv_discrete, uniform
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import RandomForestClassifier
@@ -102,6 +103,27 @@ def test_the_first_limit_to_run_out_ends_the_search_but_one_candidate_is_always_
         return len(CoveringArraySearchCV(Slow(), {"a": uniform()}, **limits).fit(X, Y).cv_results_["params"])
 
     assert (tried(seconds=1000, n_iter=3), tried(seconds=0.1, n_iter=3)) == (3, 1)
+
+
+@pytest.mark.usefixtures("clock")
+def test_a_forest_gets_no_more_trees_than_fit_the_time(monkeypatch):
+    fit = RandomForestClassifier.fit
+
+    def slow_fit(forest, x, y):
+        Slow.now += forest.n_estimators * len(x) / 100
+        return fit(forest, x, y)
+
+    monkeypatch.setattr(RandomForestClassifier, "fit", slow_fit)
+    space = {"n_estimators": randint(10, 1000), "max_depth": [2, 3]}
+    search = CoveringArraySearchCV(RandomForestClassifier(), space, seconds=400, cv=2).fit(X, Y)
+    assert Slow.now <= 400 and search.best_params_["n_estimators"] > 10
+
+
+def test_a_booster_with_a_budget_and_no_time_limit_gets_the_trees_that_it_needs():
+    booster = LGBMClassifier(learning_rate=0.02, verbose=-1, n_jobs=1)
+    space = {"n_estimators": [2, 40], "num_leaves": [4, 8]}
+    search = CoveringArraySearchCV(booster, space, n_iter=2, cv=2, scoring="neg_log_loss").fit(X, Y)
+    assert search.best_params_["n_estimators"] == 40
 
 
 @pytest.mark.parametrize("n_jobs", [None, 2])
