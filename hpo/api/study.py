@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -141,7 +142,11 @@ class Study:
             **({"splits": self.splits_digest()} if is_splitter(options.cv) else {}),
             **settings,
         }
-        with open_run(self.objective, f"{kind}-{self.model}", settings, options) as opened:
+        # Threads that silence a scorer's warnings at the same time can leave all warnings silenced.
+        with (
+            warnings.catch_warnings(),
+            open_run(self.objective, f"{kind}-{self.model}", settings, options) as opened,
+        ):
             yield opened
 
     def splits_digest(self) -> str:

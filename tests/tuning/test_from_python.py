@@ -1,3 +1,6 @@
+import time
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -184,3 +187,12 @@ def test_a_run_is_not_resumed_with_another_scorer():
 def test_a_wrong_argument_gets_a_plain_error(arguments, options, message):
     with pytest.raises(InputError, match=message):
         hpo.tune(*arguments, **options)
+
+
+def test_a_scorer_on_threads_leaves_the_caller_s_warnings_on():
+    def unhurried(model, x, y):
+        time.sleep(0.002 * (model.predict(x)[:9].sum() if len(y) > 100 else 0))  # So that two calls overlap.
+        return 1.0
+
+    hpo.sweep("dt", X, Y, space={"max_depth": [1, 2, 3, 4]}, metric=unhurried, jobs=2, cv=2)
+    assert ("ignore", None, Warning, None, 0) not in warnings.filters
