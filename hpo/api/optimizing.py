@@ -19,7 +19,7 @@ from ..evaluation.function import SIGNS, FunctionObjective, oriented
 from ..evaluation.search import Search
 from ..evaluation.trial import best_trial
 from ..executors.base import core_budget, describe
-from ..learners.params import Params, is_count
+from ..learners.params import Params
 from ..runs.spreadsheet import write_trials
 from ..runs.store import STORE, Store, read_fact
 from ..runs.summary import Summary
@@ -76,10 +76,8 @@ def optimize(
     Values that change while it runs, such as a counter, do not count. Nor do files, or what it reaches through a
     module's name (`module.helper`): if those change, give another `out`.
     """
-    options = Options(
-        seed=seed, jobs=_checked_jobs(jobs), scheduler=scheduler, notify=notify, progress=progress
-    )
-    _check(function, direction, options, out)
+    options = Options.among(locals())
+    _check(function, direction, options)
     check_limits(budget, seconds)
     budget = BUDGET if budget is None and seconds is None else budget
     rules = listed(constraints)
@@ -119,26 +117,13 @@ def optimize(
         return cast(Summary, store.get("summary")) | {"fits": loop.fits, "folder": str(store.folder)}
 
 
-def _checked_jobs(jobs: int | None) -> int | None:
-    if jobs is not None and not is_count(jobs, -(2**31)):
-        raise InputError(f"{option('jobs')} must be a whole number, not {jobs!r:.60}")
-    return jobs
-
-
-def _check(function: object, direction: object, options: Options, out: object) -> None:
-    listeners = {"notify": options.notify, "progress": options.progress}
-    for name, given in {
-        "function": function,
-        **{k: v for k, v in listeners.items() if v is not None},
-    }.items():
-        if not callable(given):
-            raise InputError(f"{option(name)} must be callable, not {given!r:.60}")
+def _check(function: object, direction: object, options: Options) -> None:
+    if not callable(function):
+        raise InputError(f"{option('function')} must be callable, not {function!r:.60}")
     if direction not in list(SIGNS):
         raise InputError(
             f"{option('direction')} cannot be {direction!r:.60}{suggestion(str(direction), SIGNS)}"
         )
-    if not isinstance(out, str | os.PathLike | None):
-        raise InputError(f"{option('out')} must name a folder, not {out!r:.60}")
     if options.scheduler is not None or core_budget(options.jobs) > 1:
         try:
             cloudpickle.dumps(function)

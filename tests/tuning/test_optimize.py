@@ -173,3 +173,5 @@ def test_such_a_run_has_no_model_to_predict_with():
     hpo.optimize(lambda params: params["x"], {"x": [1, 2]}, out="run")
     with pytest.raises(InputError, match="has no model"):
         hpo.predict("run", "any.csv")
+    with pytest.raises(InputError, match="tuned a function"):
+        hpo.train_ensemble(params="run")

@@ -50,10 +50,8 @@ def winning_run(folder: str | os.PathLike[str]) -> Summary:
         raise InputError(
             f"{option('params')} {folder}: this run has not finished; repeat its command to resume it"
         )
-    if summary["model"] != "lgbm":
-        raise InputError(
-            f"{option('params')} {folder}: this run tuned {summary['model']}, and the ensemble is of lgbm"
-        )
+    if (model := summary.get("model", "a function")) != "lgbm":
+        raise InputError(f"{option('params')} {folder}: this run tuned {model}, and the ensemble is of lgbm")
     return summary
 
 
