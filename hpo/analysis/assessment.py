@@ -40,11 +40,8 @@ def intervals(
     for _ in range(_RESAMPLES):
         picked = rng.integers(len(sizes), size=drawn)
         ends = np.cumsum(sizes[picked])
-        samples.append(
-            score_and_gain(
-                order[np.repeat(starts[picked] - ends + sizes[picked], sizes[picked]) + np.arange(ends[-1])]
-            )
-        )
+        shifts = np.repeat(starts[picked] - ends + sizes[picked], sizes[picked])  # To each group's own rows.
+        samples.append(score_and_gain(order[shifts + np.arange(ends[-1])]))
     usable = np.array([sample for sample in samples if math.isfinite(sum(sample))])
     if len(usable) < _RESAMPLES / 2 or len(sizes) < 2:
         return None, None
@@ -62,9 +59,8 @@ def intervals(
 def _wilson(share: float, count: float) -> tuple[float, float]:
     pull = _Z * _Z / count
     reach = _Z * math.sqrt(share * (1 - share) / count + pull / (4 * count))
-    return max(0.0, (share + pull / 2 - reach) / (1 + pull)), min(
-        1.0, (share + pull / 2 + reach) / (1 + pull)
-    )
+    low, high = ((share + pull / 2 + side) / (1 + pull) for side in (-reach, reach))
+    return max(0.0, low), min(1.0, high)
 
 
 def confusion_matrix(labels: Labels, predicted: Labels, classes: int) -> list[list[int]]:

@@ -111,9 +111,8 @@ def _posterior(blocks: Sequence[Floats], scales: Sequence[float], targets: Float
     owner = np.repeat(np.arange(len(blocks)), widths)
     table = np.column_stack((*blocks, targets / targets.std()))
     table -= table.mean(axis=0)
-    reduced = np.asarray(
-        np.linalg.qr(table, mode="r")
-    )  # The same likelihood, in no more rows than there are terms.
+    # The same likelihood, in no more rows than there are terms.
+    reduced = np.asarray(np.linalg.qr(table, mode="r"))
     design, scores = reduced[:, :-1], reduced[:, -1]
     # The noise is sampled as one more block, whose terms are the residuals.
     counts, prior = np.append(widths, len(targets) - 1), np.square([*scales, _NOISE_SCALE])

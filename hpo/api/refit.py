@@ -24,10 +24,8 @@ from .validation import sample_of
 _GROWTH = 0.3  # The trees that a booster can use grow by this power of its rows.
 # A lower rate with more trees gives a better model, for the cost of one fit and not of a search.
 _USUAL_SLOWDOWN, _MOST_SLOWDOWN, _LEAST_SLOWDOWN = 2.5, 5.0, 0.45
-_LIGHT, _SLOWDOWN_FOR_LIGHT = (
-    0.12,
-    1.3,
-)  # A member of less weight is left out, unless the others have time to spare.
+# A member of less weight is left out, unless the others have time to spare.
+_LIGHT, _SLOWDOWN_FOR_LIGHT = 0.12, 1.3
 _STEPS = 40  # Between the least and the most rows, and slowdowns.
 _WORTH_SAMPLING = 1.3  # Up to so many times the rows that fit, all are taken and the last trees are cut.
 _FOREST_IN_ALL = 1.5

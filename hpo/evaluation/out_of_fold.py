@@ -23,9 +23,8 @@ _WORTHWHILE = 2e-4  # A smaller relative gain does not restart the patience.
 class FoldResult(NamedTuple):
     outcome: Outcome
     size: int = 0
-    output: Output | None = (
-        None  # For the fold's validation rows and then the unseen rows, as the learner sees them.
-    )
+    # For the fold's validation rows and then the unseen rows, as the learner sees them.
+    output: Output | None = None
     model: Trained | None = None  # If it was asked for.
 
 

@@ -48,9 +48,8 @@ class Coding:
 
     sources: list[list[int]] = field(default_factory=list)  # The columns that make each encoded category.
     keys: list[Keys] = field(default_factory=list)  # Of its categories.
-    values: list[Floats] = field(
-        default_factory=list
-    )  # For each key and then for unseen ones: count and means.
+    # For each key and then for unseen ones: count and means.
+    values: list[Floats] = field(default_factory=list)
     pairs: list[Pair] = field(default_factory=list)
     hidden: list[int] = field(default_factory=list)
 
@@ -108,9 +107,8 @@ class _Lookup:
         owners = np.repeat(self._numbers, [len(one) for one in keys])
         mix_in(joined := np.concatenate(keys), owners)
         self._index = pd.Index(joined)
-        self._index.get_indexer(
-            self._index[:1]
-        )  # The first search builds a table, which threads must not race to.
+        # The first search builds a table, which threads must not race to.
+        self._index.get_indexer(self._index[:1])
         self._values = np.concatenate([*(one[:-1] for one in values), *(one[-1:] for one in values)])
         self._unseen = len(joined) + np.arange(len(sources))
 

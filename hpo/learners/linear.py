@@ -126,12 +126,10 @@ def _fit_kernel(model: Arrays, data: FoldData, count: int, length: float, seed: 
     tried = {penalty: features @ solve(grams[0], moments[0], penalty) + mean for penalty in _PENALTIES}
     best = min(tried, key=lambda penalty: (counts[held] * np.square(tried[penalty] - targets[held])).sum())
     model |= {"weights": solve(grams.sum(axis=0), moments.sum(axis=0), best), "intercept": mean}
-    return (
-        model
-        if data.classes is None
-        else model
-        | {"calibration": _calibration(calibration_terms(tried[best], mean), counts[held] * targets[held])}
-    )
+    if data.classes is not None:
+        terms = calibration_terms(tried[best], mean)
+        model["calibration"] = _calibration(terms, counts[held] * targets[held])
+    return model
 
 
 def _calibration(terms: Output, truth: Output) -> Output:
@@ -141,9 +139,9 @@ def _calibration(terms: Output, truth: Output) -> Output:
     def loss(factors: Output) -> tuple[float, Output]:
         logs, away = log_softmax(terms @ factors, axis=1), factors - start
         # The pull to the start keeps rows without an error from making the model certain.
-        return 0.01 * away @ away - (truth * logs).sum(), 0.02 * away + np.tensordot(
-            np.exp(logs) * truth.sum(axis=1, keepdims=True) - truth, terms, 2
-        )
+        value = 0.01 * away @ away - (truth * logs).sum()
+        excess = np.exp(logs) * truth.sum(axis=1, keepdims=True) - truth
+        return value, 0.02 * away + np.tensordot(excess, terms, 2)
 
     return np.asarray(minimize(loss, start, jac=True, method="L-BFGS-B").x)
 
@@ -160,10 +158,8 @@ class _Settings(BaseEstimator):  # type: ignore[misc]
         random_state: int = 0,
     ) -> None:
         self.penalty, self.landmarks, self.length = penalty, landmarks, length
-        self.weighted, self.random_state = (
-            weighted,
-            random_state,
-        )  # Whether columns count by their importance.
+        self.weighted = weighted  # Whether columns count by their importance.
+        self.random_state = random_state
 
 
 class _Training(Training):

@@ -20,9 +20,8 @@ class ScalePriors(NamedTuple):
     length: tuple[float, float] = (0.7, 0.5)
     signal: tuple[float, float] = (2.0, 0.7)
     noise: tuple[float, float] = (0.12, 0.8)
-    additive: tuple[float, float] | None = (
-        None  # The variance of each parameter's effect by itself, if modelled.
-    )
+    # The variance of each parameter's effect by itself, if modelled.
+    additive: tuple[float, float] | None = None
     steps: int = 12  # Of the fit. Wider priors need more.
 
 

@@ -35,9 +35,8 @@ class Proposals:
         if len(self.sizes) > _FEW_SIZES:
             nearest = {axes[name].values[axes[name].locate(step)] for step in _LADDER}
             self.sizes = sorted(nearest | {self.sizes[-1]})
-        self.searched = [
-            axis for axis in axes.values() if axis.name != self.size
-        ]  # The size is read off a curve.
+        # The size is read off a curve.
+        self.searched = [axis for axis in axes.values() if axis.name != self.size]
         self.defaults_forbidden = False
         self._taken: dict[str, Sequence[int]] = {}  # The sizes of the defaults' fit.
 

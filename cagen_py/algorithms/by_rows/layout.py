@@ -58,9 +58,8 @@ def layout_for(job: Job) -> Layout | None:
 class _Cell(NamedTuple):
     literal: int
     known_as: int
-    twin: (
-        int  # Cells with the same clashes exclude each other's other levels, so a row holds both or neither.
-    )
+    # Cells with the same clashes exclude each other's other levels, so a row holds both or neither.
+    twin: int
     clash_count: int
 
 

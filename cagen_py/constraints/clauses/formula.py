@@ -97,8 +97,7 @@ def levels_in(models: Assignment, cells: Sequence[Sequence[int]]) -> Cells:
     rows = np.zeros((len(models), len(cells)), np.int16)
     for level in range(1, max(map(len, cells))):
         columns = [column for column, literals in enumerate(cells) if len(literals) > level]
-        variables = [
-            cells[column][level] >> 1 for column in columns
-        ]  # Past level 0, all literals are positive.
+        # Past level 0, all literals are positive.
+        variables = [cells[column][level] >> 1 for column in columns]
         rows[:, columns] += np.int16(level) * models[:, variables]
     return rows

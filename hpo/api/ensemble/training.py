@@ -119,10 +119,8 @@ def train_ensemble(
             experiments.append(Experiment(design, one, loop, store))
             experiments[-1].train()
         results = [experiment.results() for experiment in experiments]
-        files, first = (
-            experiments[0].model_files(),
-            experiments[0],
-        )  # To pick by test score would spoil that score.
+        first = experiments[0]  # To pick by test score would spoil that score.
+        files = first.model_files()
         members = equal_members("lgbm", files, design.shard_params)
         save_manifest(store.folder, files, members, study.table, study.scale, first.preparation, vote=vote)
         summary: Summary = {
