@@ -20,6 +20,14 @@ Numbers = NDArray[np.uint32]
 MISSED, STAMP, WORK = range(3)
 
 
+class Images(NamedTuple):
+    """What each generator of a group does."""
+
+    sets: Ints
+    places: Ints  # By set, and place in it: the power of v that the symbol there is then multiplied by.
+    symbols: Ints  # By column and symbol.
+
+
 class Annealing(NamedTuple):
     orbit: Numbers  # Of each tuple.
     hits: Numbers  # For each orbit.
@@ -36,14 +44,9 @@ class Annealing(NamedTuple):
 
 
 @Kernel
-def number_orbits(
-    image_sets: Ints, image_places: Ints, image_digits: Ints, orbit: Numbers, stack: Numbers
-) -> int:
-    """Number the orbits from 1, and return the last number.
-
-    For each generator, the images are those of each set, of each place in a set, and of each tuple's symbols.
-    """
-    generators, size, strength = image_digits.shape
+def number_orbits(images: Images, sets: Ints, digits: Ints, orbit: Numbers, stack: Numbers) -> int:
+    """Number the orbits from 1, and return the last number. `digits` has the symbols of each of the v^t tuples."""
+    size, strength = digits.shape
     count = 0
     for first in range(len(orbit)):
         if orbit[first]:
@@ -53,10 +56,11 @@ def number_orbits(
         while depth:
             depth -= 1
             columns, symbols = stack[depth] // np.uint32(size), stack[depth] % np.uint32(size)
-            for g in range(generators):
-                image = image_sets[g, columns] * size
+            for g in range(len(images.sets)):
+                image = images.sets[g, columns] * size
                 for i in range(strength):
-                    image += image_places[g, columns, i] * image_digits[g, symbols, i]
+                    symbol = images.symbols[g, np.uint64(sets[columns, i]), np.uint64(digits[symbols, i])]
+                    image += images.places[g, columns, i] * symbol
                 if not orbit[image]:
                     orbit[image], stack[depth] = count, image
                     depth += 1

@@ -1,6 +1,7 @@
 """Draws groups that permute columns and symbols.
 
 On either, a group acts by maps x -> ax + b on some copies of a ring, and leaves the last few points fixed.
+Another kind of group leaves the columns in place, and adds the words of a linear code to the rows.
 """
 
 import math
@@ -13,6 +14,8 @@ import numpy as np
 from cagen_py.algorithms.constructions.fields import field, is_prime_power
 from cagen_py.algorithms.constructions.starters import Symmetry
 from cagen_py.kernels.jit.vectors import Ints
+
+_CODE_SHARE = 0.4
 
 
 class Action(NamedTuple):
@@ -28,9 +31,33 @@ class Group(NamedTuple):
     fixed_symbols: int
     moving: list[Symmetry]  # Generators whose powers may fix a row, when some of `recolouring` follow.
     recolouring: list[Symmetry]  # The generators that leave columns in place.
+    words: int = 1  # Of its code.
 
 
 def draw_group(random: Random, strength: int, levels: int, columns: int) -> Group:
+    # A code has too many short orbits among many columns.
+    by_code = strength > 2 and random.random() < _CODE_SHARE * (2 / (columns - strength)) ** 0.5
+    return (_draw_code if by_code else _draw_affine)(random, strength, levels, columns)
+
+
+def _draw_code(random: Random, strength: int, levels: int, columns: int) -> Group:
+    """The code's words may also be scaled. Colbourn, Keri, Rivas Soto and Schlage-Puchta call this a cross-sum."""
+    dimension, over_field = random.randrange(1, strength), is_prime_power(levels)
+    add, multiply = _ring(levels, over_field)
+    basis = np.eye(dimension, columns, dtype=np.int64)
+    basis[:, dimension:] = [
+        [random.randrange(random.random() < 0.8, levels) for _ in range(dimension, columns)] for _ in basis
+    ]
+    ring, order = action(levels, 0, levels, over_field), levels**dimension
+    recolouring = [add[multiply[shift[0], word]] for word in basis for shift in ring.shifts]
+    if ring.scalings and random.random() < 0.7:
+        recolouring.append(random.choice(ring.scalings))
+        order *= period(recolouring[-1])
+    generators = [Symmetry(np.arange(columns), symbols) for symbols in recolouring]
+    return Group(generators, order, 0, [], generators, words=levels**dimension)
+
+
+def _draw_affine(random: Random, strength: int, levels: int, columns: int) -> Group:
     on_columns = _draw_action(random, columns, random.choice([0, 0, 0, 1, 1, 1, 2]))
     most_fixed = (levels + 1) // 2 if strength == 2 else 1
     on_symbols = _draw_action(random, levels, random.randint(0, most_fixed))
@@ -99,10 +126,7 @@ def _draw_action(random: Random, points: int, fixed: int) -> Action:
 
 @cache
 def action(points: int, fixed: int, size: int, over_field: bool) -> Action:
-    ring = np.arange(size)
-    add, multiply = (
-        field(size)[:2] if over_field else ((ring[:, None] + ring) % size, ring[:, None] * ring % size)
-    )
+    add, multiply = _ring(size, over_field)
     prime = _divisors(size)[1] if over_field else size
     steps = [prime**i for i in range(size.bit_length()) if prime**i < size]
 
@@ -113,6 +137,13 @@ def action(points: int, fixed: int, size: int, over_field: bool) -> Action:
     return Action(
         size,
         fixed,
-        shifts=[on_all_copies(add[step].astype(np.int64)) for step in steps],
-        scalings=[on_all_copies(row.astype(np.int64)) for row in multiply[2:] if 1 in row],
+        shifts=[on_all_copies(add[step]) for step in steps],
+        scalings=[on_all_copies(row) for row in multiply[2:] if 1 in row],
     )
+
+
+def _ring(size: int, over_field: bool) -> Ints:
+    """Return the tables of sums and of products."""
+    elements = np.arange(size)
+    modular = (elements[:, None] + elements) % size, elements[:, None] * elements % size
+    return np.array(field(size)[:2] if over_field else modular, np.int64)

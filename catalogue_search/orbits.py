@@ -13,7 +13,7 @@ from cagen_py.kernels.jit.vectors import Ints
 from cagen_py.kernels.primitives import random_state
 from cagen_py.model.values import FREE, Cells
 
-from .annealing import Annealing, Numbers, number_orbits
+from .annealing import Annealing, Images, Numbers, number_orbits
 from .groups import cycles, period, power
 
 
@@ -93,15 +93,15 @@ class _Entries(NamedTuple):
 
 class Orbits:
     def __init__(self, generators: Sequence[Symmetry], strength: int) -> None:
-        columns, levels = map(len, generators[0])
+        columns, levels = generators[0].symbols_by_column.shape
         self._strength, self._size = strength, levels**strength
         self._sets, self._places = column_sets(columns, strength), levels ** np.arange(strength)
         sets, places = zip(*(set_images(one.columns, strength) for one in generators), strict=True)
         digits = np.arange(self._size)[:, None] // self._places % levels
         self._orbit, stack = np.zeros((2, len(self._sets) * self._size), np.uint32)
-        image_places = np.ascontiguousarray(self._places[np.array(places)])
-        image_digits = np.array([one.symbols[digits] for one in generators])
-        self.count = number_orbits(np.array(sets), image_places, image_digits, self._orbit, stack)
+        symbols = np.array([one.symbols_by_column for one in generators], order="C")
+        images = Images(np.array(sets), np.ascontiguousarray(self._places[np.array(places)]), symbols)
+        self.count = number_orbits(images, self._sets, digits, self._orbit, stack)
 
     def annealing(self, patterns: Sequence[Pattern], given: Cells, seed: int) -> Annealing:
         """Return a search for one starter of each pattern, to hit the orbits that the given rows miss."""

@@ -19,7 +19,7 @@ from .groups import Group, draw_element, draw_group
 from .orbits import Orbits, Pattern, pattern, starters_of
 from .records import Records
 
-MOST_COLUMNS, MOST_TUPLES, MOST_TUPLES_PER_SET = 64, 1_000_000, 1024
+MOST_COLUMNS, MOST_TUPLES = 64, 1_000_000
 
 _FEW_STARTERS = 1.5
 _MOST_GAIN = 0.25  # As a share of the rows to beat.
@@ -36,7 +36,7 @@ def search(records: Records, random: Random, budget: Budget) -> None:
     widths = [k for k in tuples if k >= first and tuples[k] <= MOST_TUPLES]
     # Small arrays are wanted more often, and cost less to try.
     weights = [1 / k / math.sqrt(1 + tuples[k] / 30_000) for k in widths]
-    while widths and levels**strength <= MOST_TUPLES_PER_SET and budget.work_left > 0:
+    while widths and budget.work_left > 0:
         columns = random.choices(widths, weights)[0]
         group, orbits = draw_group(random, strength, levels, columns), None
         budget.spend(_WORK_PER_DRAW)
@@ -52,6 +52,10 @@ def search(records: Records, random: Random, budget: Budget) -> None:
 
 
 def entry_of(levels: int, generators: list[Symmetry], starters: Cells, given: Cells) -> Entry:
+    if (
+        given == given[:, :1]
+    ).all():  # Constant rows are starters too: a code develops from the row of zeros.
+        starters, given = np.concatenate([given, starters]), given[:0]
     return Entry(
         levels,
         columns=starters.shape[1],
@@ -69,12 +73,12 @@ def _plans(records: Records, group: Group, random: Random) -> Iterator[tuple[lis
     if random.random() > (_FEW_STARTERS * group.order / records.rows_to_beat(columns)) ** 2:
         return
     plain = pattern(Symmetry(np.arange(columns), np.arange(levels)))
-    symmetric = [pattern(draw_element(random, group)) for _ in range(3)]
+    symmetric = [pattern(draw_element(random, group)) for _ in range(3 * len(group.moving))]
     symmetric = [one for one in symmetric if one.free_columns <= 1]
     tried = set()
     for _ in range(_TRIES_PER_GROUP):
-        given = _given_rows(strength, levels, columns, group.fixed_symbols, random)
-        rows, most_rows, patterns = len(given), records.rows_to_beat(columns) - 1, []
+        given = _given_rows(levels, columns, group, random)
+        rows, most_rows, patterns = len(given) * group.words, records.rows_to_beat(columns) - 1, []
         least_rows = max(levels**strength, (1 - _MOST_GAIN) * most_rows)
         most_rows -= int(most_rows * _MOST_GAIN * random.random() ** 3)
         kinds = random.choice([[plain], [plain, *symmetric], symmetric])
@@ -89,8 +93,11 @@ def _plans(records: Records, group: Group, random: Random) -> Iterator[tuple[lis
             yield patterns, given
 
 
-def _given_rows(strength: int, levels: int, columns: int, fixed: int, random: Random) -> Cells:
+def _given_rows(levels: int, columns: int, group: Group, random: Random) -> Cells:
     """Return rows for the tuples in short orbits, on which a starter would be wasted."""
+    fixed = group.fixed_symbols
+    if group.words > 1:
+        return constant_rows([0], columns)
     if fixed > 1 and random.random() < 0.7:
         return _pairs(fixed, columns) + np.int16(levels - fixed)
     constant = random.choice([levels, fixed, fixed] if fixed else [levels, 0])

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     columns: int
     rows: int
     layers: Sequence[list[str]] = ()
-    generators: Sequence[list[list[int]]] = ()
+    generators: Sequence[list[Any]] = ()  # The fields of each `Symmetry`.
     starters: Sequence[str] = ()
     other_rows: Sequence[str] = ()  # They are not developed.
 

@@ -14,14 +14,19 @@ from ...model.values import FREE, Cells
 
 
 class Symmetry(NamedTuple):
-    """Where each column goes, and what each symbol becomes."""
+    """Where each column goes, and what each symbol becomes: in all columns, or with a row for each."""
 
     columns: Ints
     symbols: Ints
 
+    @property
+    def symbols_by_column(self) -> Ints:
+        return np.broadcast_to(self.symbols, (len(self.columns), self.symbols.shape[-1]))
+
     def apply(self, rows: Cells) -> Cells:
         images = np.empty_like(rows)
-        images[:, self.columns] = np.where(rows == FREE, FREE, self.symbols[rows])
+        symbols = self.symbols_by_column[np.arange(len(self.columns)), rows]
+        images[:, self.columns] = np.where(rows == FREE, FREE, symbols)
         return images
 
 
