@@ -49,6 +49,8 @@ def update(
 
     Sound rows are kept, stale ones are repaired and marked, and what is missing is added.
     """
+    from cagen_py.suites.suite import MARK_COLUMN
+
     loaded = load_model(model, model_format, match, encoding)
     old = cagen_py.read_suite(suite, loaded, cells="values", encoding=encoding, outdated=True)
     cagen_py.check_output(output, format, loaded, old)
@@ -62,8 +64,9 @@ def update(
         threads=threads,
         progress=shell.status,
     )
-    own = [column.name for column in old.own_columns if column.name.strip()]
+    own = [column.name for column in old.own_columns if column.name.strip() not in ("", MARK_COLUMN)]
     remarks = [f"columns that are not in the model stay as your own: {', '.join(own):.200}"] if own else []
+    remarks += [f"the old file's rows are copied, but not {old.left_out}"] if old.left_out else []
     write_array(result.array, output, format, origin=f" ({result})", remarks=remarks)
 
 
@@ -104,6 +107,7 @@ def locate(
     """
     import numpy as np
 
+    from cagen_py.api.location import check_rows
     from cagen_py.suites.outcomes import outcomes_in
     from cagen_py.suites.python_rows import as_levels
 
@@ -112,7 +116,12 @@ def locate(
     cagen_py.check_output(output, format, loaded)
     if output is not None:
         check_not_input(output, results)
-    outcomes = [one for suite in suites for one in outcomes_in(suite, outcome, failed or ())]
+    outcomes, spans = list[bool | None](), []
+    for path, suite in zip(results, suites, strict=True):
+        own = outcomes_in(suite, outcome, failed or ())
+        check_rows(loaded, suite.indices, own, prefix=f"{path}: ")
+        spans += [f"{path} has {len(outcomes) + 1} to {len(outcomes) + len(own)}"] if own else []
+        outcomes += own
     rows = np.concatenate([suite.indices for suite in suites])
     found = cagen_py.locate(
         loaded, rows, outcomes, strength=strength, max_rows=max_rows, progress=shell.status
@@ -124,4 +133,6 @@ def locate(
         )
     elif found.next_rows and not as_json:
         shell.note("give -o FILE to write the rows to run next")
+    if not found.ok and len(spans) > 1:
+        shell.note(f"rows are numbered through the files: {', '.join(spans)}")
     print_verdict(found, as_json)

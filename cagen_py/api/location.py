@@ -66,7 +66,9 @@ def locate(
         raise InputError(f"test must be a function of a row, not {test!r:.60}")
     cells = as_levels(generate(model, strength, progress=progress) if rows is None else rows, model)
     outcomes = _checked_outcomes(failed, len(cells))
-    _check_rows(model, cells, outcomes, will_run=test is not None)
+    if not len(cells) or (test is None and set(outcomes) == {None}):
+        raise InputError("no row has an outcome")
+    check_rows(model, cells, outcomes, will_run=test is not None)
     if test is not None:
         outcomes = [_fails(test, model, r) if o is None else o for r, o in zip(cells, outcomes, strict=True)]
     inquiry, runs = _Inquiry(model, strength, cells, outcomes), 0
@@ -92,17 +94,18 @@ def _checked_outcomes(failed: Iterable[Outcome] | None, count: int) -> list[Outc
     return [None if outcome is None else bool(outcome) for outcome in outcomes]
 
 
-def _check_rows(model: Model, cells: Cells, outcomes: list[Outcome], will_run: bool) -> None:
+def check_rows(
+    model: Model, cells: Cells, outcomes: list[Outcome], will_run: bool = False, prefix: str = ""
+) -> None:
+    """Refuse rows from which nothing can be concluded. `prefix` names their file."""
     counts = np.array([will_run or outcome is not None for outcome in outcomes], np.bool_)
-    if not counts.any():
-        raise InputError("no row has an outcome")
     if (broken := counts & ~model.allows(cells)).any():
         r = int(broken.argmax())
-        raise InputError(f"row {r + 1} breaks {model.compiled_rules.broken_by(cells[r].tolist())}")
+        raise InputError(f"{prefix}row {r + 1} breaks {model.compiled_rules.broken_by(cells[r].tolist())}")
     may_fail = counts & np.array([outcome is not False for outcome in outcomes], np.bool_)
     for r, column in np.argwhere((cells == FREE) & may_fail[:, None])[:1]:
         raise InputError(
-            f"row {r + 1} has no value for {model.names[column]}, which could be part of a cause"
+            f"{prefix}row {r + 1} has no value for {model.names[column]}, which could be part of a cause"
         )
 
 

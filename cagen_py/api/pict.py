@@ -165,6 +165,10 @@ class Task:
         header, *lines = _text(path).split("\n")
         known = {key(heading.name): column for column, heading in enumerate(self.reader.columns)}
         columns = [known.get(key(name.strip())) for name in header.split("\t")]
+        if set(columns) == {None} and (header + "".join(lines)).strip():
+            cause = "this line must name the parameters, with tabs between them and no quotes"
+            warnings.warn(f"{path}:1: {cause}, so the file is skipped", stacklevel=2)
+            return []
         for name, column in zip(header.split("\t"), columns, strict=True):
             if column is None and name.strip():
                 warnings.warn(f"{path}:1: there is no parameter {name!r:.60}, so it is skipped", stacklevel=2)

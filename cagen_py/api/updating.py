@@ -57,7 +57,7 @@ def update(
     """Make a suite, which was made for an earlier model, sound for this one.
 
     `suite` is a file of values (not indices), an array, a data frame or a list of dicts. The other options are
-    those of `generate`. Rows keep their order, their aliases and their own columns, and none is removed. Free
+    those of `generate`. Rows keep their order, their aliases and their own columns, and no test is removed. Free
     cells that nothing needs stay free.
 
     - Where a value is gone, its cells get others, chosen to cover what is missing.
@@ -128,9 +128,13 @@ def _lost_values(suite: Suite) -> NDArray[np.bool_]:
 
 
 def _warn_of_renaming(suite: Suite, new_names: list[str]) -> None:
-    own_names = [column.name for column in suite.own_columns if column.name != MARK_COLUMN]
+    """A column may be a new parameter under its old name if the names are alike, or the values the same."""
+    own = {c.name: {spell(cell).strip() for cell in c.cells} - {""} for c in suite.own_columns}
+    own.pop(MARK_COLUMN, None)
     for name in new_names[:_CELLS_IN_A_MARK]:
-        for close in get_close_matches(name, own_names, n=1):
+        values = set(map(spell, suite.model.values[suite.model.columns[name]]))
+        same_values = [other for other, cells in own.items() if cells == values != {"false", "true"}]
+        for close in get_close_matches(name, own, n=1) or same_values[:1]:
             warnings.warn(
                 f"{name} is taken for a new parameter; if it is the column {close!r}, rename that and start again",
                 stacklevel=3,

@@ -9,8 +9,10 @@ from typing import Any, cast
 import numpy as np
 
 from ..model.spec import Parameters, checked_count
+from ..suites.array_reader import read_array
 from ..suites.coverage import EXAMPLES, find_gaps
 from ..suites.python_rows import Rows, as_levels, matching_rows
+from ..suites.suite import Suite
 from ..support import limits
 from ..support.errors import InputError, option
 from ..support.progress import Pace, Progress
@@ -84,7 +86,7 @@ def percent(share: float) -> str:
 
 def verify(
     model: Model | Parameters | Rows | str | os.PathLike[str],
-    rows: Rows | None = None,
+    rows: Rows | Suite | str | os.PathLike[str] | None = None,
     strength: int | None = None,
     *,
     lambda_: int = 1,
@@ -94,10 +96,10 @@ def verify(
 ) -> Report:
     """Check that `rows` hold every tuple that the rules allow `lambda_` times, and break no rule.
 
-    `rows` is a `CoveringArray`, a NumPy array of level indices, a data frame, or rows of values as dicts or
-    lists. Tuples that no valid row could hold are not demanded, even if no single rule names them. A free cell
-    covers nothing, and its row is valid if some value makes it so. A tuple in two overlapping groups is counted
-    in each.
+    `rows` is a file, a `CoveringArray`, a `Suite`, a NumPy array of level indices, a data frame, or rows of values
+    as dicts or lists. Tuples that no valid row could hold are not demanded, even if no single rule names them. A
+    free cell covers nothing, and its row is valid if some value makes it so. A tuple in two overlapping groups is
+    counted in each.
 
     `verify(suite)`, with a file or rows but no model, takes each column for a parameter and its cells for the
     values. `ignore` then names columns that are no parameters, and `encoding` is the file's. A column of ids, in
@@ -114,11 +116,14 @@ def verify(
         raise InputError(
             f"{option('ignore')} is for a suite with no model, which would say what the parameters are"
         )
-    return _verify(as_model(cast("Model | Parameters", model)), rows, strength, lambda_, progress)
+    known = as_model(cast("Model | Parameters", model))
+    if isinstance(rows, str | os.PathLike):
+        rows = read_array(rows, known, encoding=encoding)
+    return _verify(known, rows, strength, lambda_, progress)
 
 
 def _verify(
-    model: Model, rows: Rows, strength: int | None, lambda_: int, progress: Progress | None
+    model: Model, rows: Rows | Suite, strength: int | None, lambda_: int, progress: Progress | None
 ) -> Report:
     strength = model.strength_for(strength)
     times = checked_count("lambda", lambda_, limits.MAX_LAMBDA)

@@ -27,6 +27,7 @@ _BEYOND_BOOLEAN = {
     r"\scardinality\s*\[": "feature cardinalities are",
     r"[=!]=|<(?!=>)|(?<![-=])>|\b(sum|avg|len|floor|ceil)\s*\(": "arithmetic and comparisons are",
 }
+_MIXED_INDENTS = "the group is not indented as it must be; the file mixes tabs and spaces, so use only one"
 _HINTS = {
     sign: f"{what} not supported; only UVL's Boolean level is" for sign, what in _BEYOND_BOOLEAN.items()
 }
@@ -35,7 +36,10 @@ _HINTS = {
 def read(file: ModelFile) -> ModelSpec:
     path, features = file.path, FeatureModel(file.path)
     text = _QUOTED_OR_COMMENT.sub(lambda m: "\n" * m[0].count("\n") if m["comment"] else m[0], file.text)
-    tree = parse("uvl", "model", text + "\n", path, hints=_HINTS)
+    hints = _HINTS
+    if re.search(r"^ *\t\s*\S", text, re.MULTILINE) and re.search(r"^\t* +\S", text, re.MULTILINE):
+        hints = _HINTS | {r"^\s+(mandatory|optional|or|alternative)\s*$": _MIXED_INDENTS}
+    tree = parse("uvl", "model", text + "\n", path, hints=hints)
     for node in tree.iter_subtrees_topdown():  # type: ignore[no-untyped-call]
         if node.data == "feature":
             _add_feature(node, features, path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -44,14 +44,24 @@ def delimited_sheet(
     width: int,
     quotes: QuoteCheck,
     is_comment: Callable[[list[str]], bool],
+    header: Mapping[int, str],
 ) -> Sheet:
-    """Read the rows after `skip` lines. Cells beyond `width` must be empty."""
+    """Read the rows after `skip` lines. Cells beyond `width` must be empty.
+
+    `header` has names by their places. Files that were joined repeat them, and such a line is no row.
+    """
     path, comments = quotes.label, []
+    names = [(position, _bare(name)) for position, name in header.items()]
+
+    def is_header(record: list[str]) -> bool:
+        return all(position < len(record) and _bare(record[position]) == name for position, name in names)
 
     def full_records() -> Iterator[Record]:
         for line, record in records(lines_of(text), separator, skip, quotes):
             if "#" in record[0] and is_comment(record):
                 comments.append(line)
+            elif names and is_header(record):
+                continue
             elif len(record) == width:
                 yield line, record
             elif len(record) > width and not "".join(record[width:]).strip():
@@ -67,10 +77,15 @@ def delimited_sheet(
         columns is None
         or _may_hide_open_quote(text, columns)
         or any(is_comment([c]) for c in columns[0].cells)
+        or (names and all(name in map(_bare, columns[position].cells) for position, name in names))
     ):
         cells = [cell for _, record in full_records() for cell in record]
         columns = [_coded(cells[position::width]) for position in range(width)]
     return Sheet(columns, place, comments)
+
+
+def _bare(name: str) -> str:
+    return name.strip('\ufeff" \t')
 
 
 def _may_hide_open_quote(text: str, columns: list[Column]) -> bool:

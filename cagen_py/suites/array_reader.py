@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -19,11 +21,11 @@ from ..model.spec import ModelSpec, Parameters, as_spec
 from ..model.values import FREE, spell, spellings
 from ..support import dialect, limits
 from ..support.errors import InputError, option, suggestion
-from ..support.files import read_text
+from ..support.files import checked_encoding, read_text
 from .array_cells import Sheet, acts_xml_sheet, configurations_sheet, delimited_sheet, json_sheet
 from .array_writer import FREE_CELL, aliases_of, json_cells, value_guards
 from .formulas import guards
-from .suite import OwnColumn, Suite
+from .suite import OwnColumn, Suite, TextStyle
 
 _CELLS = ("auto", "values", "indices")
 _SEPARATORS = dialect.SEPARATORS + " "  # Research tools print indices with spaces between them.
@@ -51,14 +53,16 @@ def read_array(
     encoding: The file's; by default UTF-8.
 
     Cells may be separated by commas, tabs, semicolons, bars or spaces, and are quoted as in CSV. The header is
-    optional, and its names may come in any order. Titles above it are skipped, as are lines that start with `#`
-    and are not rows. Other columns are allowed if they have no name, or if every parameter has its column.
+    optional, and its names may come in any order. Titles above it are skipped, as are its repeats and lines that
+    start with `#` and are not rows. Other columns are allowed if they have no name, or if every parameter has its
+    column.
 
     Respelt values such as `TRUE`, `None`, `1.0` and `0,5` are taken where they can mean only one value. An empty
     cell is the value `""` or `null` if the parameter has it, and else free.
 
-    Of an `.xlsx` workbook, the first visible sheet is read, with each formula's last result; `.xls` and `.ods`
-    are not read. ACTS's CSV export, its listing of configurations and the test set in its XML are read too.
+    Of an `.xlsx` workbook, the first visible sheet that names the parameters is read, or else the first. A formula
+    gives its last result, and a cell merged across rows holds for each. `.xls` and `.ods` are not read. ACTS's CSV
+    export, its listing of configurations and the test set in its XML are read too.
     """
     reader = _Reader(str(path), as_spec(model), cells, encoding, by_position)
     rows = reader.levels()
@@ -80,7 +84,8 @@ def read_suite(
 
     `cells` and `encoding` are as for `read_array`. Unlike that, it takes whole numbers for indices only if they
     cannot be mistyped values. If the suite is `outdated`, any column that the model lacks is one of its own, and
-    a value that the model lacks is a free cell: that is for `update`.
+    a value that the model lacks is a free cell: that is for `update`. A heading or a total among the rows is then
+    left out, with a warning.
     """
     reader = _Reader(str(path), as_spec(model), cells, encoding, outdated=outdated)
     sheet, rows = reader.sheet, reader.levels(to_keep=True)
@@ -97,8 +102,12 @@ def read_suite(
         if own.name.strip() or own.filled().any():
             layout.append(own)
             filled |= own.filled()
-    layout = [c if isinstance(c, int) else c._replace(codes=c.codes[filled]) for c in layout]
     left_out = f"the comment on line {sheet.comments[0]}" if sheet.comments else reader.skipped
+    if outdated and len(asides := np.flatnonzero(filled & reader.asides(rows))):
+        place, more = sheet.place(int(asides[0])), f", as are {len(asides) - 1:,} more" * (len(asides) > 1)
+        warnings.warn(f"{place}: this is no test, as it holds no value; it is left out{more}", stacklevel=2)
+        filled[asides], left_out = False, left_out or f"the text at {place}"
+    layout = [c if isinstance(c, int) else c._replace(codes=c.codes[filled]) for c in layout]
     typed = reader.in_json or reader.typed is not None
     names, with_aliases = reader.model.names, {column for column, _ in reader.model.aliases}
     as_written = {
@@ -108,17 +117,30 @@ def read_suite(
         for column, (texts, codes) in reader.used
         if outdated or column in with_aliases
     }
-    return Suite(reader.model, rows[filled], Path(path).absolute(), typed, layout, left_out, as_written)
+    style = TextStyle(reader.separator, reader.line_end, _encoding_of(path, encoding))
+    return Suite(
+        reader.model, rows[filled], Path(path).absolute(), typed, layout, left_out, as_written, style
+    )
 
 
-def array_text(path: str, encoding: str | None) -> tuple[str, dict[tuple[int, str], object] | None, str]:
+def _encoding_of(path: str | os.PathLike[str], encoding: str | None) -> str:
+    """Excel needs the byte-order mark to know UTF-8."""
+    if (encoding := checked_encoding(encoding)) != "utf-8" or not os.path.isfile(path):
+        return encoding
+    with open(path, "rb") as file:
+        return "utf-8-sig" if file.read(3) == codecs.BOM_UTF8 else encoding
+
+
+def array_text(
+    path: str, encoding: str | None, is_header: Callable[[list[str]], bool] = lambda cells: True
+) -> tuple[str, dict[tuple[int, str], object] | None, str]:
     """Return a file's text, a workbook's cells that are not text, and what was passed over to get them."""
     if (extension := os.path.splitext(path)[1].lower()) in (".xls", ".xlsb", ".ods", ".numbers"):
         raise InputError(f"{path}: {extension} files are not read; save it as .xlsx or CSV")
     if extension in (".xlsx", ".xlsm"):
         from .workbook import read_worksheet  # Only a workbook waits for its library.
 
-        return read_worksheet(path)
+        return read_worksheet(path, is_header)
     return read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding), None, ""
 
 
@@ -210,8 +232,6 @@ class _Reader:
     ) -> None:
         if cells not in _CELLS:
             raise InputError(f"cells cannot be {cells!r}{suggestion(str(cells), _CELLS)}")
-        text, self.typed, self.skipped = array_text(path, encoding)
-        self.cells, self.in_json, self.outdated = cells, is_json(path, text), outdated
         self.header: Sequence[str] = ()
         # A level list has no names of the user's to match.
         self.is_level_list = all(name == f"p{column}" for column, name in enumerate(model.names))
@@ -221,6 +241,11 @@ class _Reader:
             guarded: model.columns[name] for name, guarded in guards(model.names).items()
         }
         self.loose_names = _unambiguous((_loosely(name), column) for column, name in enumerate(model.names))
+        text, self.typed, self.skipped = array_text(
+            path, encoding, lambda record: self._names_in(record) >= min(2, len(model.names))
+        )
+        self.cells, self.in_json, self.outdated = cells, is_json(path, text), outdated
+        self.separator, self.line_end = ",", "\r\n" if re.match(r"[^\n]*\r\n", text) else "\n"
         self.columns, self.sheet = self._split(text)
         paired = zip(self.columns, self.sheet.columns, strict=True)
         self.used = [(column, found) for column, found in paired if column is not None]
@@ -283,8 +308,18 @@ class _Reader:
         else:
             columns, skip = self.columns_named(start.cells, f"{self.path}:{start.line}"), start.line
         quotes = quotes._replace(hides_rows=lambda record: self._hides_rows(record, columns, separator))
+        self.separator = "," if separator == " " else separator
+        header = {place: name for place, name in enumerate(self.header) if columns[place] is not None}
+        if self._values_in(start.cells, columns) == len(header):  # The names could be a row as well.
+            header = {}
         return columns, delimited_sheet(
-            text, separator, skip, len(columns), quotes, lambda record: self._is_comment(record, columns)
+            text,
+            separator,
+            skip,
+            len(columns),
+            quotes,
+            lambda record: self._is_comment(record, columns),
+            header,
         )
 
     def _values_in(self, record: list[str], columns: list[int | None]) -> int:
@@ -390,6 +425,15 @@ class _Reader:
             return np.ones(len(rows), np.bool_)
         filled = [np.array([bool(cell.strip()) for cell in cells])[codes] for _, (cells, codes) in self.used]
         return np.asarray(np.any(filled, axis=0) | (rows[:, [c for c, _ in self.used]] != FREE).all(axis=1))
+
+    def asides(self, rows: NDArray[np.int16]) -> NDArray[np.bool_]:
+        """Tell headings and totals from tests whose values are all gone: they have more blanks than any test."""
+        blank = np.array(
+            [np.array([not c.strip() for c in cells], bool)[codes] for _, (cells, codes) in self.used]
+        )
+        is_test = ((rows.T[[column for column, _ in self.used]] != FREE) & ~blank).any(axis=0)
+        blanks = blank.sum(axis=0)
+        return np.asarray(~is_test & (blanks > blanks[is_test].max(initial=0)))
 
     def require_every_column(self, rows: NDArray[np.int16]) -> None:
         given = {c for c, found in self.used if "".join(found.cells).strip() or FREE not in rows[:, c]}

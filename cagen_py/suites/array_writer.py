@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import math
 import os
@@ -18,7 +19,7 @@ from ..model.values import FREE, spell, spellings
 from ..support.errors import InputError, suggestion
 from ..support.files import check_not_input, replacing
 from .formulas import guard_formula, guards
-from .suite import OwnColumn, Suite
+from .suite import OwnColumn, Suite, TextStyle
 
 FREE_CELL = "*"
 FORMATS = ("csv", "tsv", "json", "xlsx")
@@ -47,7 +48,8 @@ def check_output(
 
     The target may be no file of `model`. It may be that of `suite`, unless that would lose a title, a comment, or
     the suite's own cells in rows that `shrink` removed or changed. Only a workbook's cells are written back, so
-    one with other sheets, formulas, formatted cells or notes is not rewritten in place.
+    one with other sheets, formulas, links, formatted cells or notes is not rewritten in place. A text file keeps
+    its separator, line ends and encoding.
     """
     extension = ""
     if isinstance(target, str | os.PathLike):
@@ -89,13 +91,18 @@ def write_array(
     if format == "xlsx":
         blocks = [_workbook(columns, header)]
     else:
-        blocks = (text.encode(errors="backslashreplace") for text in _text(columns, format, header))
+        style = suite.style if suite is not None and suite.is_at(target) else TextStyle()
+        errors = "backslashreplace" if style.encoding.startswith("utf") else "strict"
+        blocks = codecs.iterencode(_text(columns, format, header, style), style.encoding, errors)
     if isinstance(target, str | os.PathLike):
         try:
             with replacing(target) as scratch, open(scratch, "wb") as file:
                 file.writelines(blocks)
         except BrokenPipeError:
             raise
+        except UnicodeEncodeError as error:
+            sign = error.object[error.start]
+            raise InputError(f"{target}: its encoding has no {sign!r}; name another output") from None
         except OSError as error:
             raise InputError(f"{target}: cannot be written: {error.strerror}") from None
     else:
@@ -238,14 +245,16 @@ def _workbook(columns: list[_Column], header: bool) -> bytes:
     return workbook_bytes(zip(*table, strict=True), header)
 
 
-def _text(columns: list[_Column], format: str, header: bool) -> Iterator[str]:
-    separator = "\t" if format == "tsv" else ","
+def _text(columns: list[_Column], format: str, header: bool, style: TextStyle) -> Iterator[str]:
+    separator = "\t" if format == "tsv" else style.separator
     last = len(columns) - 1
 
     def punctuated(position: int, cell: str) -> str:
         if format != "json":
             bare = not cell and not columns[position].cells[0]  # Only a parameter has the value "".
-            return ("" if bare else _quoted(cell, separator)) + ("\n" if position == last else separator)
+            return ("" if bare else _quoted(cell, separator)) + (
+                style.line_end if position == last else separator
+            )
         opening, closing = "{}" if header else "[]"
         key = f"{_json_text(columns[position].name)}: " if header else ""
         return (", " if position else f",\n{opening}") + key + cell + (closing if position == last else "")

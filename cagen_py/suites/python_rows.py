@@ -12,14 +12,14 @@ from ..model.spec import ModelSpec
 from ..model.values import FREE, Cells, identity
 from ..support.errors import InputError
 from .array import CoveringArray
-from .suite import OwnColumn
+from .suite import OwnColumn, Suite
 
 Rows = CoveringArray | np.ndarray | Iterable[Mapping[str, Any]] | Iterable[Sequence[Any]]
 
 
-def as_levels(rows: Rows, model: ModelSpec) -> Cells:
+def as_levels(rows: Rows | Suite, model: ModelSpec) -> Cells:
     """A NumPy array of integers holds level indices. Anything else holds values."""
-    if isinstance(rows, CoveringArray) and _same_parameters(rows.model, model):
+    if isinstance(rows, CoveringArray | Suite) and _same_parameters(rows.model, model):
         return rows.indices
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "iu":
         return model.checked_levels(rows)

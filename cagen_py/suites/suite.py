@@ -34,6 +34,14 @@ class OwnColumn(NamedTuple):
         return np.array([*(cell not in (None, "") for cell in self.cells), False], np.bool_).take(self.codes)
 
 
+class TextStyle(NamedTuple):
+    """How a text file is written. A suite that is rewritten in place keeps its own."""
+
+    separator: str = ","
+    line_end: str = "\n"
+    encoding: str = "utf-8"
+
+
 @dataclass(frozen=True, eq=False)
 class Suite:
     """Rows as level indices, with their file's other columns. `generate` and `shrink` carry those along."""
@@ -46,6 +54,7 @@ class Suite:
     left_out: str  # What the file holds and this does not, if anything.
     # By name, the cells of some parameters as the file has them: which alias, or a value that the model has lost.
     as_written: dict[str, OwnColumn] = field(default_factory=dict)
+    style: TextStyle = field(default_factory=TextStyle)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -79,11 +88,16 @@ class Suite:
                     origins[fits.argmax()] = origin
         return self._with_rows(rows, origins)
 
+    def is_at(self, target: object) -> bool:
+        """Tell whether the target is the suite's own file."""
+        with suppress(OSError):
+            return isinstance(target, str | os.PathLike) and os.path.samefile(target, self.path)
+        return False
+
     def check_rewrite(self, target: str | os.PathLike[str]) -> None:
         """Refuse to write over the suite's own file if something in it would be lost."""
-        with suppress(OSError):
-            if self.left_out and os.path.samefile(target, self.path):
-                raise InputError(f"{target}: rewriting it would lose {self.left_out}; name another output")
+        if self.left_out and self.is_at(target):
+            raise InputError(f"{target}: rewriting it would lose {self.left_out}; name another output")
 
     def _with_rows(self, rows: NDArray[np.int16], origins: NDArray[Any]) -> Suite:
         gone = np.setdiff1d(np.arange(len(self)), origins)

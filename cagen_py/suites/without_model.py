@@ -110,14 +110,15 @@ def _delimited_columns(path: str, text: str, separators: str) -> tuple[list[str]
     if (start := dialect.find_start(text, _rate_by_shape, separators)) is None:
         raise InputError(f"{path}: the file has no rows")
     quotes, width = dialect.QuoteCheck(path), len(start.cells)
-    columns = delimited_sheet(text, start.separator, start.line, width, quotes, _is_comment).columns
+    header = dict(enumerate(start.cells)) if width > 1 else {}
+    columns = delimited_sheet(text, start.separator, start.line, width, quotes, _is_comment, header).columns
     # A header is not all numbers, and its names are not found again below it.
     cells = [(cell, column.cells) for cell, column in zip(start.cells, columns, strict=True) if cell.strip()]
     if all(_NUMBER.fullmatch(cell) for cell, _ in cells) or 2 * sum(c in below for c, below in cells) > len(
         cells
     ):
         skip = dialect.first_line((start.line, start.cells)) - 1
-        return None, delimited_sheet(text, start.separator, skip, width, quotes, _is_comment).columns
+        return None, delimited_sheet(text, start.separator, skip, width, quotes, _is_comment, {}).columns
     return start.cells, columns
 
 

@@ -8,9 +8,10 @@ import json
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from datetime import datetime, time
+from itertools import islice
 from typing import Any, NamedTuple
 
 import openpyxl
@@ -26,32 +27,42 @@ _MOST_BYTES = 1 << 30  # Once unpacked.
 _TEXT_FORMAT = "@"  # Excel then leaves the text alone when the cell is edited.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _EXTRAS = re.compile(r"xl/(comments|drawings|tables|vbaProject)")
+_SHEET_EXTRAS = {  # By their tags, since openpyxl's quick reader gives only cells.
+    b"hyperlinks": "links",
+    b"dataValidations": "drop-down lists",
+    b"conditionalFormatting": "formatting",
+    b"mergeCells": "merged cells",
+}
+_TOP_ROWS = 30  # In which a sheet's header is looked for.
+
+IsHeader = Callable[[list[str]], bool]
 
 
 class Worksheet(NamedTuple):
-    """A workbook's first visible sheet."""
+    """The sheet of a workbook that holds the rows."""
 
     text: str  # As CSV, so that titles, headers and respelt values are treated as in any other file.
     typed: dict[tuple[int, str], object]  # By column and spelling, the cells that are not text.
     left_out: str  # What writing these cells back would lose.
 
 
-def read_worksheet(path: str) -> Worksheet:
+def read_worksheet(path: str, is_header: IsHeader) -> Worksheet:
+    """Read the first visible sheet that has a header, or else the first."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            parts = archive.infolist()
-        if sum(part.file_size for part in parts) > _MOST_BYTES:
-            raise InputError(f"{path}: the file unpacks to more than {_MOST_BYTES >> 20} MB")
+        extras = _extras(path)
         with warnings.catch_warnings(action="ignore"):  # Of features that only saving it again would drop.
-            rows, extras = _values(path)
+            title, is_first = _choose_sheet(path, is_header, extras)
+            rows = _values(path, title, extras)
+            if "merged cells" in extras:
+                _fill_merged_cells(path, title, rows)
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
     except Exception as error:  # A damaged file raises whatever its zip or XML parser does.
         raise InputError(f"{path}: this is not an .xlsx workbook that can be read: {error}") from None
-    if any(_EXTRAS.match(part.filename) for part in parts):
-        extras.add("notes, tables or pictures")
+    if not is_first:
+        warnings.warn(f"{path}: read the sheet {title!r}, the first that names the parameters", stacklevel=2)
     typed, width = dict[tuple[int, str], object](), max(map(len, rows), default=0)
     writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL, lineterminator="\n")
     for row in rows:
@@ -61,31 +72,80 @@ def read_worksheet(path: str) -> Worksheet:
     return Worksheet(text.getvalue(), typed, f"its {', '.join(sorted(extras))}" if extras else "")
 
 
-def _values(path: str) -> tuple[list[list[Any]], set[str]]:
-    rows, extras, width = [], set[str](), 0
-    for cells in _cells(path, extras, results=False):
+def _extras(path: str) -> set[str]:
+    extras = set()
+    with zipfile.ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > _MOST_BYTES:
+            raise InputError(f"{path}: the file unpacks to more than {_MOST_BYTES >> 20} MB")
+        for name in archive.namelist():
+            if _EXTRAS.match(name):
+                extras.add("notes, tables or pictures")
+            elif name.startswith("xl/worksheets/"):
+                tags = re.findall(rb"<(?:\w+:)?(\w+)", archive.read(name).rpartition(b"sheetData>")[2])
+                extras |= {_SHEET_EXTRAS[tag] for tag in tags if tag in _SHEET_EXTRAS}
+    return extras
+
+
+def _choose_sheet(path: str, is_header: IsHeader, extras: set[str]) -> tuple[str, bool]:
+    with _opened(path) as book:
+        if len(book.sheetnames) > 1:
+            extras.add("other sheets")
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        for sheet in visible if len(visible) > 1 else ():
+            sheet.reset_dimensions()
+            if any(is_header(list(map(_text, row))) for row in islice(sheet.values, _TOP_ROWS)):
+                return sheet.title, sheet is visible[0]
+        return visible[0].title, True
+
+
+def _values(path: str, title: str, extras: set[str]) -> list[list[Any]]:
+    rows, width = [], 0
+    for cells in _cells(path, title, results=False):
         rows.append([cell.value for cell in cells])
         if len(rows) * (width := max(width, len(cells))) > _MOST_CELLS or len(rows) > _MOST_ROWS:
             raise InputError(f"{path}: the sheet is larger than the limit of {_MOST_CELLS:,} cells; use CSV")
         for cell in cells:
             if cell.data_type == "f":
                 extras.add("formulas")
-            if cell.value is not None and any(cell.style_array[:3]):  # Font, fill and border.
+            if cell.value is not None and _is_formatted(cell):
                 extras.add("formatting")
     if "formulas" in extras:
-        for row, cells in zip(rows, _cells(path, extras, results=True), strict=True):
+        for row, cells in zip(rows, _cells(path, title, results=True), strict=True):
             for column, cell in enumerate(cells):
                 # A formula that was never worked out stays as its text, rather than pass for a free cell.
                 if cell.value is not None or cell.data_type == "str":
                     row[column] = cell.value
-    return rows, extras
+    return rows
 
 
-def _cells(path: str, extras: set[str], results: bool) -> Iterator[Sequence[Any]]:
-    with open(path, "rb") as file, closing(openpyxl.load_workbook(file, True, data_only=results)) as book:
-        if len(book.sheetnames) > 1:
-            extras.add("other sheets")
-        sheet: Any = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+def _is_formatted(cell: Any) -> bool:
+    shown_otherwise = cell.data_type == "n" and cell.number_format not in ("General", _TEXT_FORMAT)
+    return shown_otherwise or any(cell.style_array[:3])  # Font, fill and border.
+
+
+def _fill_merged_cells(path: str, title: str, rows: list[list[Any]]) -> None:
+    """A cell that spans several rows holds for each of them, but only the first stores it."""
+    with _opened(path, read_only=False) as book:
+        spans = [span for span in book[title].merged_cells.ranges if span.min_col == span.max_col]
+    for span in spans:
+        spanned = rows[span.min_row - 1 : span.max_row]
+        for row in spanned:
+            row += [None] * (span.min_col - len(row))
+            row[span.min_col - 1] = spanned[0][span.min_col - 1]
+
+
+@contextmanager
+def _opened(path: str, results: bool = False, read_only: bool = True) -> Iterator[Any]:
+    with (
+        open(path, "rb") as file,
+        closing(openpyxl.load_workbook(file, read_only, data_only=results)) as book,
+    ):
+        yield book
+
+
+def _cells(path: str, title: str, results: bool) -> Iterator[Sequence[Any]]:
+    with _opened(path, results) as book:
+        sheet = book[title]
         sheet.reset_dimensions()  # Some programs state them wrongly.
         yield from sheet.iter_rows()
 

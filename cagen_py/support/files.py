@@ -11,6 +11,7 @@ from pathlib import Path
 
 from .errors import InputError, option
 
+_ZIP_START = b"PK\x03\x04"
 _MOST_LINKS = 40  # In a chain, as on Linux.
 
 
@@ -63,6 +64,8 @@ def read_text(
         if "\0" not in text:  # UTF-16 without a BOM can pass for UTF-8.
             return text.removeprefix("\ufeff")
         line = text.count("\n", 0, text.index("\0")) + 1
+    if data.startswith(_ZIP_START):
+        raise InputError(f"{path}: this is a workbook or a zip archive, where a text file is needed")
     raise EncodingError(f"{path}:{line}: this is not {encoding or 'UTF-8'} text; {encoding_advice()}")
 
 

@@ -103,6 +103,8 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
             raise InputError(f"{path}: this is a folder; name one CSV or Parquet file")
         elif not path.is_file():
             raise InputError(f"{path}: {'this is not a regular file' if path.exists() else 'no such file'}")
+        elif path.suffix.lower() in (".xlsx", ".xlsm", ".ods"):
+            raise InputError(f"{path}: workbooks are not read; save the sheet as CSV")
         elif {".tar", ".tgz"} & set(path.suffixes):
             with tarfile.open(path) as tar:
                 raise InputError(

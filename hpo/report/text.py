@@ -114,16 +114,20 @@ def describe_table(summary: Summary) -> str:
     )
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def header_lines(summary: Summary) -> Iterator[str]:
     yield describe_table(summary)
     if summary["kind"] == "tune":
         plan = "The defaults, " if summary.get("defaults", True) else ""
-        plan += f"{summary['rows']:,} array rows" + ", then guided rounds" * ("blend" not in summary)
+        plan += _counted(summary["rows"], "array row") + ", then guided rounds" * ("blend" not in summary)
         plan += f" ({summary['stopped']:,} stopped early)"
     else:
         plan = f"{summary['rows']:,} rows at strength {summary['strength']} (full grid: {summary['grid_size']:,})"
         plan += f", {summary['runs']} runs" if summary["runs"] > 1 else ""
-    yield f"{plan}; {summary['evaluations']:,} evaluations in {summary['search_seconds']:.1f} s"
+    yield f"{plan}; {_counted(summary['evaluations'], 'evaluation')} in {summary['search_seconds']:.1f} s"
     if summary["failed"]:
         yield f"{summary['failed']:,} trial(s) failed; the first: {summary['first_failure']}"
 
@@ -166,7 +170,8 @@ def _scores(summary: Summary) -> Iterator[str]:
 
 def final_lines(summary: Summary) -> Iterator[str]:
     if rows := summary.get("final_rows"):
-        is_whole = rows in (summary["data"]["rows"], summary["data"]["refit_rows"])
+        sizes = () if summary.get("threshold") else (summary["data"]["rows"], summary["data"]["refit_rows"])
+        is_whole = rows in sizes  # A threshold's negatives are held back.
         if not summary["data"]["test_rows"]:
             yield "No rows were tested. The validation score chose the model, and so is optimistic."
         elif "blend" in summary:

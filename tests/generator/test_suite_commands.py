@@ -78,6 +78,8 @@ def test_locate_in_rounds_of_files(run):
     ("words", "column", "options"),
     [
         (("OK ", "Failed"), "result", ""),
+        (("Passed.", "Failed (BUG-12)"), "result", ""),
+        (("fine", "FAIL: no reply"), "result", "--failed fail"),
         (("TRUE", "FALSE"), "passed", ""),
         (("0", "1"), "failed", ""),
         (("0", "139"), "exit", "--failed 1 --failed 139"),
@@ -98,6 +100,8 @@ def test_outcomes_as_people_write_them(run, words, column, options):
         ("error 1", "--outcome result --failed 1", 2, "row 1: is 'error' a pass"),
         ("pass fail", "--outcome reslt", 2, "did you mean 'result'?"),
         ("pass fail", "--outcome result", 1, "contradiction: rows 1, 2 have the same values"),
+        ("n/a 1", "--outcome result --failed 1", 0, "1 of 1 row failed"),
+        ("failed:0 pass", "--outcome result", 2, "is 'failed:0' a pass"),
         ("skipped fail", "--outcome result", 0, "1 of 1 row failed"),
     ],
 )
@@ -105,6 +109,22 @@ def test_unclear_and_contradicting_outcomes(run, cells, options, status, text):
     Path("r.csv").write_text("os,db,tls,n,result\n" + "".join(f"mac,my,true,1,{c}\n" for c in cells.split()))
     found, out, err = run(f"locate spec.json r.csv {options}")
     assert found == status and text in out + err
+
+
+def test_rows_of_several_files_can_be_traced(run):
+    for name, row in {"a": "mac,my,true,1,pass", "b": "mac,my,true,1,fail", "c": "mac,,true,1,fail"}.items():
+        Path(name).write_text(f"os,db,tls,n,result\n{row}\n")
+    assert "a has 1 to 1, b has 2 to 2" in run("locate spec.json a b --outcome result")[2]
+    assert "c: row 1 has no value for db" in run("locate spec.json a c --outcome result")[2]
+
+
+def test_locate_doubts_the_outcomes_of_rows_that_update_changed(run):
+    Path("r.csv").write_text("Title\nos,db,tls,n,result\nmac,my,true,1,fail\nbsd,pg,true,1,pass\n")
+    assert "copied, but not the text on line 1" in run("update spec.json r.csv -o new.csv")[2]
+    assert (
+        "new.csv: row 2: the outcome may be from before"
+        in run("locate spec.json new.csv --outcome result")[2]
+    )
 
 
 @pytest.mark.parametrize("options", ["-o s.csv", "-o s.json", "-o s.xlsx", "-o s.tsv --no-header"])

@@ -79,6 +79,47 @@ def test_a_likely_renaming_is_pointed_out():
         update({"os": OLD["os"], "db": OLD["db"], "use_tls": [True, False]}, "suite.csv")
 
 
+def test_a_renaming_is_also_told_by_the_values():
+    with pytest.warns(UserWarning, match="if it is the column 'db', rename that"):
+        update({"os": OLD["os"], "storage": OLD["db"], "tls": [True, False]}, "suite.csv")
+
+
+@pytest.mark.parametrize("line", ["Smoke tests,,,,", "Total,,,3,5"])
+def test_a_heading_or_a_total_is_not_repaired_into_a_test(line):
+    Path("suite.csv").write_text(SUITE.replace("3,mac", f"{line}\n3,mac") + "7,bsd,my,maybe,\n")
+    with pytest.warns(UserWarning, match="suite.csv:4: this is no test"):
+        result = update(OLD, "suite.csv")
+    assert (len(result.kept), result.changed, result.added) == (6, [6], [])
+    with pytest.raises(InputError, match=r"would lose the text at suite\.csv:4"):
+        result.array.write("suite.csv")
+
+
+@pytest.mark.parametrize("small", [1 << 20, 0], ids=["csv", "arrow"])
+def test_joined_files_may_repeat_their_header(small, monkeypatch):
+    monkeypatch.setattr("cagen_py.suites.array_cells._SMALL_FILE", small)
+    Path("suite.csv").write_text(f"{SUITE}\ufeff{SUITE}", encoding="utf-8")
+    assert str(update(OLD, "suite.csv")) == "12 kept, 0 changed, 0 added"
+    assert verify(OLD, "suite.csv").rows == 12
+    assert verify("suite.csv", ignore=["id", "result"]).parameters == {"os": 3, "db": 2, "tls": 2}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+def test_a_file_rewritten_in_place_keeps_its_separator_line_ends_and_encoding(encoding):
+    text = SUITE.replace('"pass, slowly"', "zäh").replace(",", ";").replace("\n", "\r\n")
+    Path("suite.csv").write_bytes(saved := text.encode(encoding))
+    array = update(OLD, "suite.csv", encoding=None if encoding == "utf-8-sig" else encoding).array
+    array.write("suite.csv")
+    array.write("other.csv")
+    assert Path("suite.csv").read_bytes() == saved
+    assert Path("other.csv").read_bytes() == SUITE.replace('"pass, slowly"', "zäh").encode()
+
+
+def test_a_value_that_the_encoding_lacks_leaves_the_file_as_it_was():
+    with pytest.raises(InputError, match="its encoding has no 'λ'"):
+        update(OLD | {"db": ["pg", "λ"]}, "suite.csv", encoding="cp1252").array.write("suite.csv")
+    assert Path("suite.csv").read_text() == SUITE
+
+
 def test_the_header_is_found_among_many_other_columns_and_below_a_title():
     lines = [f"{line};a{n};b{n}" for n, line in enumerate(SUITE.replace(",", ";").splitlines())]
     Path("suite.csv").write_text("\r\n".join(["Release tests", *lines]))

@@ -148,6 +148,7 @@ def test_random_formulas_keep_their_truth_as_clauses_and_as_trees(read, monkeypa
         ("features\n R {p 1}\nconstraints\n sum(p) < 3", ":4: arithmetic and comparisons"),
         ("features\n R\n  optional\n   a\n   a", ":5: feature 'a' is declared twice"),
         ("features\n R\n    optional\n      a\n   or\n      b", ":5: the line is indented unlike"),
+        ("features\n\tR\n\t\toptional\n            a", ":3: .* mixes tabs and spaces"),
         ("features\n R\n  a", ":3: expected a kind of group"),
         ("features\n R\n  [2..3]\n   a", r":3: \[2..3\] of 1 features"),
         ("features\n Root\nconstraints\n Rot", ":4: there is no feature 'Rot'; did you mean 'Root'"),

@@ -5,6 +5,7 @@ import numpy as np
 import openpyxl
 import pytest
 from openpyxl.styles import Font
+from openpyxl.worksheet.datavalidation import DataValidation
 
 from cagen_py import CoveringArray, InputError, Model, check_output, generate, read_array, read_suite
 
@@ -48,6 +49,30 @@ def test_a_title_empty_rows_and_a_margin_are_passed_over(tmp_path):
     assert read_array(saved(tmp_path / "a.xlsx", rows), MODEL).tolist() == [[1, 1], [-1, 0]]
 
 
+def test_a_cell_merged_across_rows_holds_for_each(tmp_path):
+    def merge(book):
+        for span in "A1:A2", "B1:B2", "A3:A4":
+            book.active.merge_cells(span)
+
+    path = saved(tmp_path / "a.xlsx", [["os", "depth"], [], ["mac", 1], [None, 5], [None, 1]], merge)
+    assert read_array(path, MODEL).tolist() == [[1, 0], [1, 1], [-1, 0]]
+
+
+def test_the_rows_are_found_behind_a_cover_sheet(tmp_path):
+    path = saved(
+        tmp_path / "a.xlsx",
+        [["os", "depth"], ["mac", 5]],
+        lambda book: book.create_sheet("Cover", 0).append(["os"]),
+    )
+    with pytest.warns(UserWarning, match="read the sheet 'Sheet'"):
+        assert read_array(path, MODEL).tolist() == [[1, 1]]
+
+
+def test_a_workbook_under_another_name_is_not_blamed_on_its_encoding(tmp_path):
+    with pytest.raises(InputError, match="this is a workbook"):
+        read_array(saved(tmp_path / "a.csv", [["os", "depth"]]), MODEL)
+
+
 def test_own_columns_keep_their_types_in_place_and_are_guarded_in_csv(tmp_path):
     rows = [["id", "os", "depth", "on", "note"], [7, "mac", 5, datetime(2024, 3, 1), "+cmd"]]
     path = saved(tmp_path / "a.xlsx", rows)
@@ -66,6 +91,13 @@ def test_own_columns_keep_their_types_in_place_and_are_guarded_in_csv(tmp_path):
         (lambda book: book.create_sheet("Notes"), "other sheets"),
         (lambda book: book.active.cell(2, 3, "=A2"), "formulas"),
         (lambda book: setattr(book.active["A1"], "font", Font(bold=True)), "formatting"),
+        (lambda book: setattr(book.active["B2"], "number_format", "0%"), "formatting"),
+        (lambda book: setattr(book.active["C2"], "hyperlink", "bugs.html"), "links"),
+        (
+            lambda book: book.active.add_data_validation(DataValidation("list", '"a,b"', sqref="C2")),
+            "drop-down",
+        ),
+        (lambda book: book.active.merge_cells("C1:D1"), "merged cells"),
     ],
 )
 def test_a_workbook_is_not_rewritten_if_more_than_its_cells_would_be_lost(tmp_path, change, lost):
