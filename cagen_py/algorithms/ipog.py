@@ -2,15 +2,13 @@
 
 import math
 from random import Random
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels import horizontal, tuple_table, vertical
-from ..kernels.jit.runtime import Kernel
-from ..kernels.jit.vectors import LANES, VECTOR_BITS, Ints, empty_vectors
-from ..kernels.tuple_table import Probe, TupleTable
+from ..kernels import growth, horizontal, tuple_table, vertical
+from ..kernels.jit.vectors import LANES, Ints, Words, empty_vectors
+from ..kernels.tuple_table import Probe
 from ..model.spec import Group
 from ..model.values import FREE, Cells
 from ..support import limits
@@ -20,29 +18,20 @@ from .job import Job
 
 ALGORITHMS = ("fipog", "fipog-f", "fipog-f2")
 
-_KERNELS: tuple[Kernel[..., Any], ...] = (
-    tuple_table.plan,
-    tuple_table.want_all,
-    horizontal.extend_in_order,
-    horizontal.extend_best_first,
-    vertical.cover_the_rest,
-)
-_VERTICAL_SLICE = 4 * Budget.SLICE_WORK  # It must outlast any one question to the solver.
-# Overheads in the units of `Budget`: of a row however few its tuples, and of allocating for a column.
-_WORK_PER_ROW = 100
-_WORK_PER_COLUMN = 50_000
+_SLICE = 4 * Budget.SLICE_WORK  # It must outlast any one question to the solver.
+_FIRST_SLOTS = 1024  # Rows get their slots anew when these run out, so this has a bearing on the array.
 
 
 def grow(job: Job, start: Cells, algorithm: str, pace: Pace) -> Cells:
     """Return `start`, with free cells set and rows added until it covers the job."""
-    growth = _Growth(job, start, algorithm, pace)
+    grower = _Grower(job, start, algorithm, pace)
     for group in job.groups:
-        growth.cover(group)
-    pace.growth_work += int(growth.solver.work[0])
-    return growth.rows[: growth.count]
+        grower.cover(group)
+    pace.growth_work += int(grower.solver.work[0])
+    return grower.rows[: grower.count]
 
 
-class _Growth:
+class _Grower:
     def __init__(self, job: Job, start: Cells, algorithm: str, pace: Pace) -> None:
         self.constraints, self.times, self.algorithm, self.pace = job.constraints, job.times, algorithm, pace
         self.ranks = job.ranks()
@@ -50,26 +39,21 @@ class _Growth:
         self.tie_breaks = [random.random() if job.seed else 0 for _ in job.model.levels]
         self.solver = self.constraints.solver()
         self.rows, self.count = start.copy(), len(start)
-        self.slot_capacity = 2 * VECTOR_BITS
-        self.activity = ""
+        self.slot_capacity = _FIRST_SLOTS
 
     def cover(self, group: Group) -> None:
         possible = self.constraints.possible_levels()
         order = np.array(sorted(group.columns, key=lambda c: (-self.ranks[c], self.tie_breaks[c])), np.int64)
         seconds = self._plain_seconds(possible[order], group.strength)
-        for kernel in _KERNELS:
-            kernel.expect(seconds)
+        growth.add_columns.expect(seconds)
+        horizontal.extend_best_first.expect(seconds)
         first = group.strength - 1
         if self.count == 0:
             self._start_with_product(order[: group.strength])
             first += 1
-        # The table packs its lowest positions together, which suits the columns with the fewest levels.
-        backwards = order[::-1].copy()
-        levels = self.constraints.levels[backwards]
-        for done in range(first, len(order)):
-            self.activity = f"parameter {done + 1} of {len(order)}"
-            old = slice(len(order) - done, None)
-            self._add_column(int(order[done]), backwards[old], levels[old], group.strength)
+        if first < len(order):
+            # The table packs its lowest positions together, which suits the columns with the fewest levels.
+            self._add_columns(self._new_growth(order[::-1].copy(), group.strength, first))
 
     def _plain_seconds(self, levels: Ints, strength: int) -> float:
         """Guess the time without Numba. It only decides when to compile, and the runtime corrects a low guess."""
@@ -94,126 +78,143 @@ class _Growth:
         self.rows = rows if self.times == 1 else np.tile(rows, (self.times, 1))
         self.count = len(self.rows)
 
-    def _describe(self, _: int = 0) -> str:
-        return f"growing: {self.activity}, {self.count:,} rows"
+    def _add_columns(self, state: growth.Growth) -> None:
+        while (outcome := growth.add_columns(state, self.solver, self.rows, _SLICE)) != vertical.DONE:
+            self._report(state)
+            index = state.index
+            if outcome == growth.OUT_OF_TABLE:
+                summary, planes = state.summary, 1 + state.counter_planes
+                state = state._replace(wanted=state.wanted[:0].copy())  # Its memory is needed.
+                wanted, probe = _larger_table(summary, planes, state.probe, len(index.columns))
+                state = state._replace(wanted=wanted, probe=probe)
+            elif outcome == growth.BEST_FIRST:
+                self._extend_best_first(state)
+            elif outcome == vertical.OUT_OF_SLOTS:
+                self.slot_capacity *= 4
+                state = state._replace(index=self._with_slots(index))
+            elif outcome == vertical.OUT_OF_ROWS:
+                spare, width = self.count // 2 + self.times + 64, self.rows.shape[1]
+                limits.require_memory(
+                    2 * (self.count + spare) * (width + 2), f"more than {self.count:,} rows"
+                )
+                self.rows = np.concatenate([self.rows, np.full((spare, width), FREE, np.int16)])
+                full_through = np.concatenate([index.full_through, np.zeros(spare, np.int32)])
+                state = state._replace(index=index._replace(full_through=full_through))
+        self._report(state)
+        self.pace.growth_work += int(state.index.cursor[vertical.WORK])
 
-    def _add_column(self, column: int, old_columns: Ints, old_levels: Ints, strength: int) -> None:
-        level_count = int(self.constraints.levels[column])
-        wanted, probe, summary = _new_table(
-            column, level_count, old_columns, old_levels, strength, self.times
-        )
-        tally = horizontal.Tally(
-            uses=np.zeros(level_count, np.int64),
-            last_level=np.array([level_count - 1], np.int64),
-            still_wanted=np.array([int(summary[tuple_table.TUPLES]) * self.times], np.int64),
-        )
-        row_cost = int(summary[tuple_table.ROW_COST]) + _WORK_PER_ROW
-        worst_row_cost = row_cost + self.constraints.worst_work
-        is_free = self.rows[: self.count, column] == FREE
-        order = np.argsort(is_free, kind="stable")  # What is set already is counted first.
-        in_order = order if self.algorithm == "fipog" else order[: self.count - np.count_nonzero(is_free)]
-        for part in self.pace.slices(len(in_order), Budget.SLICE_WORK // worst_row_cost, self._describe):
-            horizontal.extend_in_order(wanted, probe, tally, self.solver, self.rows, in_order[part])
-        if len(in_order) < len(order):
-            queue = self._queue(order[len(in_order) :], wanted, row_cost)
-            work = 1 + Budget.SLICE_WORK * row_cost // worst_row_cost
-            while not horizontal.extend_best_first(wanted, probe, tally, self.solver, self.rows, queue, work):
-                self.pace.growth_work += work
-                self.pace.report(self._describe())
-        self.pace.growth_work += self.count * row_cost + _WORK_PER_COLUMN
-        if tally.still_wanted[0]:
-            self._cover_the_rest(wanted, strength)
+    def _report(self, state: growth.Growth) -> None:
+        self.count, columns = int(state.index.cursor[vertical.ROW_COUNT]), len(state.columns)
+        column = min(state.progress[growth.COLUMNS_DONE] + 1, columns)
+        self.pace.report(f"growing: parameter {column} of {columns}, {self.count:,} rows")
 
-    def _queue(self, rows: Ints, wanted: TupleTable, row_cost: int) -> horizontal.Queue:
+    def _extend_best_first(self, state: growth.Growth) -> None:
+        table, row_cost = (
+            growth.table_of(state),
+            int(state.summary[tuple_table.ROW_COST]) + growth.WORK_PER_ROW,
+        )
+        waiting = np.flatnonzero(self.rows[: self.count, table.column] == FREE)
+        if not len(waiting):
+            return
         estimated = self.count if self.algorithm == "fipog-f2" else 0
-        old, chosen = len(wanted.old_columns), wanted.packed + wanted.prefix
-        return horizontal.Queue(
+        old, chosen = len(table.old_columns), table.packed + table.prefix
+        queue = horizontal.Queue(
             row_cost=row_cost,
-            heap=rows.copy(),
-            sizes=np.array([len(rows), 0], np.int64),
+            heap=waiting,
+            sizes=np.array([len(waiting), 0], np.int64),
             priority=np.full(self.count, np.inf),
-            extended=np.empty(len(rows), np.int64),
-            estimates=np.empty((estimated, wanted.level_count)),
+            extended=np.empty(len(waiting), np.int64),
+            estimates=np.empty((estimated, table.level_count)),
             accounted=np.full(self.count, -1, np.int64),
             tuples_in=np.array([float(math.comb(n, chosen)) for n in range(old + 1 if estimated else 0)]),
         )
+        work = 1 + Budget.SLICE_WORK * row_cost // (row_cost + self.constraints.worst_work)
+        while not horizontal.extend_best_first(
+            table, state.probe, state.tally, self.solver, self.rows, queue, work
+        ):
+            self.pace.growth_work += work
+            self._report(state)
 
-    def _cover_the_rest(self, wanted: TupleTable, strength: int) -> None:
-        cells, columns = int(self.constraints.levels.sum()), len(self.constraints.levels)
-        planes = cells + columns + len(self.solver.clashes)
-        cursor = np.array([self.count, 0, 0, vertical.NO_SLOTS_YET, 0], np.int64)
+    def _new_growth(self, columns: Ints, strength: int, done: int) -> growth.Growth:
+        """The arrays whose sizes depend on a column's table start small, and grow when the kernel asks."""
+        levels, cells = self.constraints.levels[columns], int(self.constraints.levels.sum())
+        positions, probe_levels, reach, rank = np.empty((4, len(columns)), np.int64)
+        lane_word, lane_level, gains = np.empty((3, levels.max() + 2 * LANES), np.uint32)
+        no_ints, no_words = np.empty(0, np.int64), np.empty(0, np.uint32)
+        probe = Probe(
+            positions=positions,
+            levels=probe_levels,
+            hot=no_words.reshape(2, 0),
+            blocks=no_ints,
+            reach=reach,
+            rank=rank,
+            first_position=no_ints,
+            masks=no_words,
+            visits=no_ints.reshape(0, 3),
+            extent=np.empty(2, np.int64),
+            lane_word=lane_word,
+            lane_level=lane_level,
+            gains=gains,
+        )
         prefix_positions, prefix_levels, tuple_columns, tuple_levels = np.empty((4, strength), np.int64)
-        outcome = vertical.OUT_OF_SLOTS
-        while outcome != vertical.DONE:
-            if outcome == vertical.OUT_OF_SLOTS:
-                limits.require_memory(self.slot_capacity * planes / 8, f"{self.count:,} rows")
-                cursor[vertical.SLOT_COUNT] = vertical.NO_SLOTS_YET
-                index = vertical.RowIndex(
-                    cursor,
-                    prefix_positions,
-                    prefix_levels,
-                    tuple_columns,
-                    tuple_levels,
-                    lanes=np.empty((3, strength), np.int64),
-                    times=self.times,
-                    free_plane=cells,
-                    barred_plane=cells + columns,
-                    planes=planes,
-                    slots=empty_vectors(self.slot_capacity // VECTOR_BITS * planes),
-                    row_in=np.empty(self.slot_capacity, np.int64),
-                    candidates=np.empty(LANES, np.uint32),
-                )
-            outcome = vertical.cover_the_rest(wanted, index, self.solver, self.rows, _VERTICAL_SLICE)
-            self.count = int(cursor[vertical.ROW_COUNT])
-            self.pace.report(self._describe())
-            if outcome == vertical.OUT_OF_SLOTS:
-                self.slot_capacity *= 4
-            elif outcome == vertical.OUT_OF_ROWS:
-                spare = self.count // 2 + self.times + 64
-                limits.require_memory(2 * (self.count + spare) * columns, f"more than {self.count:,} rows")
-                self.rows = np.pad(self.rows, ((0, spare), (0, 0)), constant_values=FREE)
-        self.pace.growth_work += int(cursor[vertical.WORK])
+        index = vertical.RowIndex(
+            np.array([self.count, 0, 0, 0, 0, 0], np.int64),
+            prefix_positions,
+            prefix_levels,
+            tuple_columns,
+            tuple_levels,
+            planes=np.empty((3, strength), np.int64),
+            times=self.times,
+            set_plane=cells,
+            barred_plane=cells + len(self.constraints.levels),
+            slots=no_ints,
+            row_in=no_ints,
+            shortlists=no_ints,
+            list_sizes=np.empty(strength + 1, np.int64),
+            is_indexed=np.empty(len(self.constraints.levels), np.bool_),
+            full_through=np.zeros(len(self.rows), np.int32),
+        )
+        return growth.Growth(
+            columns=columns,
+            levels=levels,
+            in_order=self.algorithm == "fipog",
+            progress=np.array([done, 0, 0], np.int64),
+            planned_span=np.empty((strength + 1, len(columns))),
+            summary=np.empty(7),
+            span=np.empty((strength + 1, len(columns)), np.int64),
+            counter_planes=self.times.bit_length() if self.times > 1 else 0,
+            wanted=no_words,
+            probe=probe,
+            tally=horizontal.Tally(np.empty(levels.max(), np.int64), *np.empty((2, 1), np.int64)),
+            index=self._with_slots(index),
+        )
+
+    def _with_slots(self, index: vertical.RowIndex) -> vertical.RowIndex:
+        # An odd number keeps the planes from competing for the same lines of the cache.
+        words = -(-self.slot_capacity // vertical.SLOTS_PER_WORD) | 1
+        planes = index.barred_plane + len(self.solver.clashes)
+        limits.require_memory(8 * words * planes, f"{self.count:,} rows")
+        index.cursor[vertical.SLOT_COUNT] = vertical.NO_SLOTS_YET
+        return index._replace(
+            slots=np.empty((planes, words), np.int64),
+            row_in=np.empty(self.slot_capacity, np.int64),
+            shortlists=np.empty((len(index.list_sizes), words, 2), np.int64),
+        )
 
 
-def _new_table(
-    column: int, level_count: int, old_columns: Ints, old_levels: Ints, strength: int, times: int
-) -> tuple[TupleTable, Probe, NDArray[np.float64]]:
-    """Return a table that wants every tuple of the new column, a probe for it, and the summary of its plan."""
-    span, summary = np.empty((strength + 1, len(old_columns) + 1)), np.empty(5)
-    tuple_table.plan(old_levels, level_count, span, summary)
-    packed = int(summary[tuple_table.PACKED])
-    counter_planes = times.bit_length() if times > 1 else 0
-    size = 4 * span[-1, -1] * (1 + counter_planes) + 8 * summary[tuple_table.BLOCKS_PER_ROW]
+def _larger_table(
+    summary: NDArray[np.float64], planes: int, probe: Probe, strength: int
+) -> tuple[Words, Probe]:
+    """Return the arrays that a plan needs, with room for the next columns while that costs little."""
+    size = 4 * summary[tuple_table.PLANE_WORDS] * planes + 8 * summary[tuple_table.BLOCKS_PER_ROW]
     limits.require_memory(size, f"strength {strength}")
-    plane_size, width = int(span[-1, -1]), int(span[packed + 1, -1]) // LANES
-    wanted = TupleTable(
-        column=column,
-        level_count=level_count,
-        old_columns=old_columns,
-        old_levels=old_levels,
-        packed=packed,
-        prefix=strength - 1 - packed,
-        span=span.astype(np.int64),
-        counter_planes=counter_planes,
-        wanted=empty_vectors(plane_size // LANES * (1 + counter_planes)),
-    )
-    positions, levels, reach = np.empty((3, len(old_columns) + 1), np.int64)
-    lane_word, lane_level, gains = np.empty((3, (level_count // LANES + 2) * LANES), np.uint32)
-    probe = Probe(
-        positions=positions,
-        levels=levels,
-        hot=np.zeros((2, int(summary[tuple_table.HOT_WORDS])), np.uint32),
-        blocks=np.empty(int(summary[tuple_table.BLOCKS_PER_ROW]) + 1, np.int64),
-        reach=reach,
+    factor = 16 if size < 1 << 16 else 2 if size < 1 << 26 else 1
+    needs = [math.ceil(need) * factor for need in summary.tolist()]
+    width = needs[tuple_table.BLOCK_WORDS] // LANES
+    return empty_vectors(needs[tuple_table.PLANE_WORDS] // LANES * planes), probe._replace(
+        hot=np.zeros((2, needs[tuple_table.HOT_WORDS]), np.uint32),
+        blocks=np.empty(needs[tuple_table.BLOCKS_PER_ROW] + len(probe.rank), np.int64),
+        first_position=np.empty(width, np.int64),
         masks=empty_vectors(width),
         visits=np.empty((width, 3), np.int64),
-        extent=np.empty(2, np.int64),
-        lane_word=lane_word,
-        lane_level=lane_level,
-        gains=gains,
     )
-    tuple_table.want_all(wanted, probe)
-    planes = wanted.wanted.reshape(-1, plane_size)
-    for digit in range(counter_planes):
-        planes[digit + 1] = planes[0] if times >> digit & 1 else 0
-    return wanted, probe, summary

@@ -21,6 +21,8 @@ from .jit.runtime import Kernel, helper
 from .jit.vectors import Ints, Words
 from .primitives import has_bit
 
+INDEXES_FROM_ZERO = True
+
 UNCONSTRAINED = -1  # The component of a column that no rule restricts.
 ON_CLAUSES = -2  # The one component of all rules that have no diagram.
 

@@ -20,6 +20,8 @@ from ..model.values import FREE, Cells
 from .jit.runtime import helper
 from .jit.vectors import Ints, Words, wide
 
+INDEXES_FROM_ZERO = True
+
 MAX_ROWS = 60_000  # Counts take 16 bits, with room for lambda.
 
 # Items of `CoverageCounts.counters`.

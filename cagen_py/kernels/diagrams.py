@@ -16,6 +16,8 @@ from ..model.values import FREE, Cells
 from .jit.runtime import helper
 from .jit.vectors import Ints
 
+INDEXES_FROM_ZERO = True
+
 FALSE, TRUE = range(2)  # The two leaves.
 _WORK_PER_STEP = 8  # A step waits for several loads, each of which depends on the one before.
 

@@ -14,6 +14,8 @@ from .jit.runtime import Kernel
 from .jit.vectors import Ints
 from .primitives import random_below
 
+INDEXES_FROM_ZERO = True
+
 
 class Balance(NamedTuple):
     load: NDArray[np.float64]  # For each cell: its uses, plus one, over its weight.

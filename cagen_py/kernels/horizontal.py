@@ -17,6 +17,8 @@ from .jit.runtime import Kernel, helper
 from .jit.vectors import Ints, wide
 from .tuple_table import Probe, TupleTable, aim, count_gains, cover
 
+INDEXES_FROM_ZERO = True
+
 # Items of `Queue.sizes`.
 WAITING, EXTENDED = range(2)
 
@@ -73,22 +75,40 @@ def _commit(table: TupleTable, probe: Probe, tally: Tally, row: Cells, level: in
     cover(table, probe, level)
 
 
-@Kernel
+@helper
 def extend_in_order(
-    table: TupleTable, probe: Probe, tally: Tally, solver: Solver, rows: Cells, order: Ints
-) -> None:
-    """Extend rows in the given order. One that already has a level keeps it."""
-    for r in order:
+    table: TupleTable,
+    probe: Probe,
+    tally: Tally,
+    solver: Solver,
+    rows: Cells,
+    start: int,
+    stop: int,
+    row_cost: int,
+    until: int,
+) -> int:
+    """Take turns until the rows' cost and the solver's work reach `until`, and return the next turn.
+
+    Each row has two. In the first round, those that already have a level are counted. The others follow.
+    """
+    for turn in range(start, stop):
+        is_late = turn >= len(rows)
+        row = rows[turn - len(rows) * is_late]
+        level = wide(row[table.column])
+        if (level == FREE) != is_late:
+            continue
         if tally.still_wanted[0] == 0:
-            return
-        row = rows[r]
+            break
+        if solver.work[0] > until:
+            return turn
+        until -= row_cost
         aim(table, probe, row)
         count_gains(table, probe)
-        level = int(row[table.column])
         if level == FREE:
             level = _best_level(table, probe, tally, solver, row)
         if level != FREE:
             _commit(table, probe, tally, row, level)
+    return stop
 
 
 @helper

@@ -7,6 +7,8 @@ import numpy as np
 from .jit.runtime import helper
 from .jit.vectors import Ints, Words
 
+INDEXES_FROM_ZERO = True
+
 
 @helper
 def set_bit(words: Words, bit: int) -> None:

@@ -20,6 +20,8 @@ from .jit.runtime import Kernel, helper
 from .jit.vectors import Ints, wide
 from .primitives import random_below
 
+INDEXES_FROM_ZERO = True
+
 PINNED = 2**31 - 1  # As a cell's `tabu_until`: it belongs to a seed row, or its row is gone.
 MAX_STEPS = PINNED - 1000
 

@@ -27,7 +27,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..model.values import FREE, Cells
-from .jit.runtime import Kernel, helper
+from .jit.runtime import helper
 from .jit.vectors import (
     LANES,
     Ints,
@@ -35,18 +35,21 @@ from .jit.vectors import (
     any_bit,
     bit_counts,
     load,
-    permute,
     splat,
+    spread,
     store,
     where_equal,
     wide,
 )
 from .primitives import set_bit
 
+INDEXES_FROM_ZERO = True
+
 # Items of the summary that `plan` writes.
-PACKED, ROW_COST, BLOCKS_PER_ROW, HOT_WORDS, TUPLES = range(5)
+PACKED, ROW_COST, BLOCKS_PER_ROW, HOT_WORDS, TUPLES, PLANE_WORDS, BLOCK_WORDS = range(7)
 # Items of `Probe.extent`: where the row's blocks start in `blocks`, and how many masks it has.
 FIRST_BLOCK, MASK_COUNT = range(2)
+_FEWEST_TO_ADD_UP = 12  # Blocks. With fewer, counting each one's bits is quicker.
 
 
 class TupleTable(NamedTuple):
@@ -56,7 +59,7 @@ class TupleTable(NamedTuple):
     old_levels: Ints
     packed: int
     prefix: int  # The number of cells in a prefix.
-    span: Ints
+    span: Ints  # It may be wider than the old columns need.
     counter_planes: int
     wanted: Words
 
@@ -69,6 +72,8 @@ class Probe(NamedTuple):
     hot: Words  # Two buffers, used in turn.
     blocks: Ints  # Where the row's blocks start, widest first, after the shorter prefixes that led to them.
     reach: Ints  # How many blocks start with each set cell or a higher one.
+    rank: Ints  # How many of the row's set cells are below each position.
+    first_position: Ints  # For each vector of a block, the lowest position whose blocks are so wide.
     masks: Words  # `hot`, spread over the lanes of a block, without the vectors that are all zero.
     visits: Ints  # For each mask: its place in a block, its first lane's level, and how many blocks are that wide.
     extent: Ints
@@ -96,7 +101,7 @@ def _lay_out(levels: Ints, level_count: int, packed: int, span: NDArray[np.float
                 span[j, m] = span[j, m - 1] + (copies * span[j - 1, m - 1] if leaves_room else 0.0)
 
 
-@Kernel
+@helper
 def plan(levels: Ints, level_count: int, span: NDArray[np.float64], summary: NDArray[np.float64]) -> None:
     """Choose the cheapest layout. Floats let the driver refuse a table that would overflow integers."""
     depth, count = len(span) - 2, len(levels)
@@ -115,6 +120,17 @@ def plan(levels: Ints, level_count: int, span: NDArray[np.float64], summary: NDA
     summary[TUPLES] = span[depth, count] * level_count
     _lay_out(levels, level_count, int(summary[PACKED]), span, True)
     summary[HOT_WORDS] = span[int(summary[PACKED]), count] / 32 + 2 * LANES + 2
+    summary[PLANE_WORDS], summary[BLOCK_WORDS] = span[depth + 1, count], span[int(summary[PACKED]) + 1, count]
+
+
+@helper
+def fits(summary: NDArray[np.float64], counter_planes: int, wanted: Words, probe: Probe) -> bool:
+    return bool(
+        (summary[PLANE_WORDS] * (1 + counter_planes) <= len(wanted))
+        & (summary[BLOCK_WORDS] <= len(probe.masks))
+        & (summary[HOT_WORDS] <= probe.hot.shape[1])
+        & (summary[BLOCKS_PER_ROW] + len(probe.rank) <= len(probe.blocks))
+    )
 
 
 @helper
@@ -139,11 +155,16 @@ def next_prefix(table: TupleTable, positions: Ints, levels: Ints) -> bool:
     return False
 
 
-@Kernel
-def want_all(table: TupleTable, probe: Probe) -> None:
-    """Set the bit of every tuple in the first plane, and set up the probe's lanes."""
-    for i in range(len(probe.lane_word)):
+@helper
+def want_all(table: TupleTable, probe: Probe, times: int) -> None:
+    """Want every tuple so many times, and set up the probe's lanes."""
+    for i in range(table.level_count + LANES):
         probe.lane_word[i], probe.lane_level[i] = i // table.level_count, i % table.level_count
+    position, last = 0, len(table.old_columns)
+    for lane in range(0, table.span[table.packed + 1, last], LANES):
+        while table.span[table.packed + 1, position] <= lane:
+            position += 1
+        probe.first_position[lane // LANES] = position
     first_prefix(table, probe.positions, probe.levels)
     at, more, model_position, model_at = 0, True, -1, 0
     while more:
@@ -162,6 +183,9 @@ def want_all(table: TupleTable, probe: Probe) -> None:
                     bits, level = bits - 32, 0
         at += width
         more = next_prefix(table, probe.positions, probe.levels)
+    for digit in range(table.counter_planes):
+        for lane in range(at):
+            table.wanted[(digit + 1) * at + lane] = table.wanted[lane] * (times >> digit & 1)
 
 
 @helper
@@ -190,16 +214,41 @@ def _pack_cells(table: TupleTable, probe: Probe, count: int) -> None:
 
 
 @helper
-def aim(table: TupleTable, probe: Probe, row: Cells) -> None:
-    """Set the probe to a row."""
-    span, blocks, reach = table.span, probe.blocks, probe.reach
-    count = 0
-    for m in range(len(table.old_columns)):
-        probe.positions[count], probe.levels[count] = m, row[table.old_columns[m]]
-        count += row[table.old_columns[m]] != FREE
-    probe.positions[count] = len(table.old_columns)
+def _read_short(table: TupleTable, probe: Probe, row: Cells) -> tuple[int, int]:
+    """Do the work of `_read` in one pass, for one packed cell and a prefix of one cell or none."""
+    span, last, hot, blocks = table.span, len(table.old_columns), probe.hot[1], probe.blocks
+    for word in range(0, (span[1, last] >> 5) + LANES + 1, LANES):
+        store(hot, word, splat(0))
+    count, word, bits, top = 0, 0, 0, len(span) - 1
+    for m in range(last):
+        level, probe.rank[m] = wide(row[table.old_columns[m]]), count
+        if level != FREE:
+            blocks[last - 1 - count] = span[top, m] + level * span[2, m]
+            count += 1
+            if m < last - table.prefix:
+                bit = wide(span[1, m]) + level
+                if bit >> 5 != word:
+                    hot[word], word, bits = bits, bit >> 5, 0
+                bits |= 1 << (bit & 31)
+    probe.rank[last], hot[word] = count, bits
+    if table.prefix == 0:
+        blocks[0] = 0
+        return 0, count
+    return last - count, count
 
-    blocks[0], parents, start, end = 0, 0, 0, 1
+
+@helper
+def _read(table: TupleTable, probe: Probe, row: Cells) -> tuple[int, int]:
+    """Set the row's hot bits and list its blocks. Return where those start, and how many cells are set."""
+    span, blocks, reach = table.span, probe.blocks, probe.reach
+    count, last = 0, len(table.old_columns)
+    for m in range(last):
+        level = row[table.old_columns[m]]
+        probe.positions[count], probe.levels[count], probe.rank[m] = m, level, count
+        count += level != FREE
+    probe.rank[last] = count
+
+    blocks[0], start, end = 0, 0, 1
     for i in range(count + 1):
         reach[i] = 1
     for j in range(table.packed + table.prefix + 1, table.packed + 1, -1):
@@ -209,25 +258,31 @@ def aim(table: TupleTable, probe: Probe, row: Cells) -> None:
             if i >= j - 2:
                 m = probe.positions[i]
                 offset = span[j, m] + probe.levels[i] * span[j - 1, m]
-                source, target = blocks[parents : parents + higher], blocks[end : end + higher]
-                for b in range(len(source)):
-                    target[b] = source[b] + offset
+                for b in range(higher):
+                    blocks[end + b] = blocks[parents + b] + offset
                 end += higher
             higher, reach[i] = reach[i], end - start
-
     _pack_cells(table, probe, count)
-    hot = probe.hot[table.packed & 1]
-    i, word, phase, lane, masks = 0, 0, 0, 0, 0
-    while lane < span[table.packed + 1, -1]:
+    return start, count
+
+
+@helper
+def aim(table: TupleTable, probe: Probe, row: Cells) -> None:
+    """Set the probe to a row."""
+    is_short = table.packed == 1 and table.prefix <= 1
+    start, count = _read_short(table, probe, row) if is_short else _read(table, probe, row)
+    span, last, hot = table.span, len(table.old_columns), probe.hot[table.packed & 1]
+    word, phase, lane, masks = 0, 0, 0, 0
+    while lane < span[table.packed + 1, last]:
         if table.level_count > 2 * LANES and hot[word] == 0 and table.level_count - phase >= LANES:
             skipped = (table.level_count - phase) // LANES * LANES
             lane, phase = lane + skipped, phase + skipped
         else:
-            while i < count and span[table.packed + 1, probe.positions[i]] <= lane:
-                i += 1
-            mask = permute(load(hot, word), load(probe.lane_word, phase))
+            below = probe.rank[probe.first_position[lane // LANES]]
+            reach = probe.reach[below] if not is_short else count - below if table.prefix else 1
+            mask = spread(hot, word, load(probe.lane_word, phase))
             store(probe.masks, masks * LANES, mask)
-            probe.visits[masks, 0], probe.visits[masks, 1], probe.visits[masks, 2] = lane, phase, reach[i]
+            probe.visits[masks, 0], probe.visits[masks, 1], probe.visits[masks, 2] = lane, phase, reach
             masks += any_bit(mask)
             lane, phase = lane + LANES, phase + LANES
         word, phase = word + wide(probe.lane_word[phase]), wide(probe.lane_level[phase])
@@ -235,16 +290,36 @@ def aim(table: TupleTable, probe: Probe, row: Cells) -> None:
 
 
 @helper
+def _add_bits(a: Words, b: Words, c: Words) -> tuple[Words, Words]:
+    """Return the sum's low bits and its carries."""
+    odd = a ^ b
+    return odd ^ c, (a & b) | (odd & c)
+
+
+@helper
 def count_gains(table: TupleTable, probe: Probe) -> None:
     """Leave in `probe.gains` how many wanted tuples each level would cover in the probed row."""
-    gains, start = probe.gains, probe.extent[FIRST_BLOCK]
-    for lane in range(0, len(gains), LANES):
+    gains, wanted, blocks, start = probe.gains, table.wanted, probe.blocks, probe.extent[FIRST_BLOCK]
+    for lane in range(0, table.level_count + LANES, LANES):
         store(gains, lane, splat(0))
     for m in range(probe.extent[MASK_COUNT]):
-        lane, phase = probe.visits[m, 0], probe.visits[m, 1]
+        lane, phase, b, stop = probe.visits[m, 0], probe.visits[m, 1], start, start + probe.visits[m, 2]
         mask, total = load(probe.masks, m * LANES), splat(0)
-        for block in probe.blocks[start : start + probe.visits[m, 2]]:
-            total = total + bit_counts(load(table.wanted, block + lane) & mask)
+        if stop - start >= _FEWEST_TO_ADD_UP:  # Harley and Seal's way: one bit count serves four blocks.
+            ones = twos = total
+            while b + 4 <= stop:
+                ones, low = _add_bits(
+                    ones, load(wanted, blocks[b] + lane), load(wanted, blocks[b + 1] + lane)
+                )
+                ones, high = _add_bits(
+                    ones, load(wanted, blocks[b + 2] + lane), load(wanted, blocks[b + 3] + lane)
+                )
+                twos, fours = _add_bits(twos, low, high)
+                total, b = total + bit_counts(fours & mask), b + 4
+            total = total + total + bit_counts(twos & mask)
+            total = total + total + bit_counts(ones & mask)
+        for rest in range(b, stop):
+            total = total + bit_counts(load(wanted, blocks[rest] + lane) & mask)
         store(gains, phase, load(gains, phase) + total)
     for lane in range(table.level_count, table.level_count + LANES):
         gains[probe.lane_level[lane]] += gains[lane]
@@ -253,19 +328,21 @@ def count_gains(table: TupleTable, probe: Probe) -> None:
 @helper
 def cover(table: TupleTable, probe: Probe, level: int) -> None:
     """Record that the probed row holds `level` in the new column."""
-    wanted, start, plane_size = table.wanted, probe.extent[FIRST_BLOCK], table.span[-1, -1]
+    wanted, blocks, start = table.wanted, probe.blocks, probe.extent[FIRST_BLOCK]
+    plane_size = table.span[len(table.span) - 1, len(table.old_columns)]
     for m in range(probe.extent[MASK_COUNT]):
         lane, phase = probe.visits[m, 0], probe.visits[m, 1]
         mask = load(probe.masks, m * LANES) & where_equal(load(probe.lane_level, phase), splat(level))
         if not any_bit(mask):
             continue
-        blocks = probe.blocks[start : start + probe.visits[m, 2]]
+        stop = start + probe.visits[m, 2]
         if table.counter_planes == 0:
-            for block in blocks:
-                store(wanted, block + lane, load(wanted, block + lane) & ~mask)
+            for b in range(start, stop):
+                at = blocks[b] + lane
+                store(wanted, at, load(wanted, at) & ~mask)
             continue
-        for block in blocks:
-            at = block + lane
+        for b in range(start, stop):
+            at = blocks[b] + lane
             borrow, still_wanted = load(wanted, at) & mask, splat(0)
             for plane in range(1, table.counter_planes + 1):
                 digit = load(wanted, at + plane * plane_size) ^ borrow

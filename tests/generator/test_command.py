@@ -119,9 +119,11 @@ def test_a_small_job_imports_nothing_heavy():
 
 def test_a_damaged_or_unwritable_cache_changes_nothing(tmp_path):
     script = (
-        "import numpy as np; from cagen_py.kernels import tuple_table as table; table.plan.expect(9);"
+        "import numpy as np; from cagen_py.kernels import tuple_table as table;"
+        "from cagen_py.kernels.jit.runtime import Kernel;"
+        "plan = Kernel(table.plan.__wrapped__); plan.expect(9);"
         "span = np.empty((3, 3));"
-        "table.plan(np.array([3, 2]), 2, span, np.empty(5)); print(span[1, -1])"
+        "plan(np.array([3, 2]), 2, span, np.empty(5)); print(span[1, -1])"
     )
 
     def compile_with(cache):

@@ -61,7 +61,7 @@ def test_where_work_is_cut_does_not_change_the_array(compiled, monkeypatch, algo
     whole = cagen_py.generate(model, 3, algorithm=algorithm)
     monkeypatch.setattr(Pace, "SLICE_SECONDS", 0)
     monkeypatch.setattr("cagen_py.support.progress.Budget.SLICE_WORK", 100)
-    monkeypatch.setattr("cagen_py.algorithms.ipog._VERTICAL_SLICE", 400)
+    monkeypatch.setattr("cagen_py.algorithms.ipog._SLICE", 400)
     assert np.array_equal(cagen_py.generate(model, 3, algorithm=algorithm).indices, whole.indices)
 
 

@@ -73,7 +73,7 @@ def plan_with(kernel):
 
 def test_a_kernel_that_cannot_be_compiled_runs_plain_and_spares_the_cache(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
-    assert plan_with(Kernel(tuple_table.plan._function)) == 5
+    assert plan_with(Kernel(tuple_table.plan.__wrapped__)) == 5
     stored = {file: file.read_bytes() for file in tmp_path.rglob("*.nb?")}
 
     def beyond_numba(levels, _, span, summary):
@@ -101,7 +101,7 @@ def test_generating_needs_no_working_numba(tmp_path, trouble):
 
 def test_numba_still_has_the_private_names_that_save_time(tmp_path, monkeypatch):
     monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
-    assert plan_with(kernel := Kernel(tuple_table.plan._function)) == 5
+    assert plan_with(kernel := Kernel(tuple_table.plan.__wrapped__)) == 5
     assert compiler._OPTIONS.keys() == {*compiler._SHORTCUTS, "pipeline_class"}
     assert "load_overload" in vars(kernel._fastest[False]._cache)
 
@@ -114,5 +114,5 @@ def test_kernels_compile_and_are_cached_without_those_names(tmp_path, monkeypatc
     monkeypatch.setattr(compiler, "_OPTIONS", {})
     monkeypatch.setattr(compiler, "_make_quick_and_forgiving", renamed)
     for cache_hits in 0, 1:
-        assert plan_with(kernel := Kernel(tuple_table.plan._function)) == 5
+        assert plan_with(kernel := Kernel(tuple_table.plan.__wrapped__)) == 5
         assert kernel._fastest[False].stats.cache_hits.total() == cache_hits

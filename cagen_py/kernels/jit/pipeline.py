@@ -84,7 +84,11 @@ class _HelperLibrary(_KernelLibrary):
 
 
 class _Lower(lowering.Lower):  # type: ignore[misc]
-    """Reaches an array's item in a few instructions. Numba takes dozens, which LLVM must then remove."""
+    """Reaches an array's item in a few instructions. Numba takes dozens, which LLVM must then remove.
+
+    A module that sets `INDEXES_FROM_ZERO` promises that its kernels never index an item from the end, and is
+    spared the test for that.
+    """
 
     def lower_getitem(self, result: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:
         if (address := self._address(array.name, index.name)) is None:
@@ -113,11 +117,11 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
             return None
         field, fields = self.context.data_model_manager[kind].get_field_position, self.loadvar(array)
         places = cgutils.unpack_tuple(builder, self.loadvar(index)) if is_tuple else [self.loadvar(index)]
-        offset = None
+        offset, from_zero = None, self.func_ir.func_id.func.__globals__.get("INDEXES_FROM_ZERO")
         for axis, (given, its_kind) in enumerate(zip(places, kinds, strict=True)):
             place = self.context.cast(builder, given, its_kind, types.intp)
             size = builder.extract_value(fields, [field("shape"), axis])
-            if its_kind.signed:
+            if its_kind.signed and not from_zero:
                 place = builder.select(cgutils.is_neg_int(builder, place), builder.add(place, size), place)
             offset = place if offset is None else builder.add(builder.mul(offset, size), place)
         return builder.gep(builder.extract_value(fields, field("data")), [offset])

@@ -31,7 +31,7 @@ def store(words: Words, at: int, vector: Words) -> None:
 
 
 def splat(word: int) -> Words:
-    return np.full(LANES, word, np.uint32)
+    return np.array([word], np.uint32).repeat(LANES)
 
 
 def bit_counts(vector: Words) -> Words:
@@ -42,8 +42,9 @@ def lane_sum(vector: Words) -> int:
     return int(vector.sum())
 
 
-def permute(vector: Words, sources: Words) -> Words:
-    return vector[sources]
+def spread(words: Words, at: int, steps: Words) -> Words:
+    """Load the words so many steps on from `at`. From lane to lane, the steps must rise by one or stay."""
+    return words[at:].take(steps)
 
 
 def where_equal(left: Words, right: Words) -> Words:

@@ -1,7 +1,7 @@
 """The functions of `vectors` as LLVM vector instructions, which LLVM fits to whatever processor it finds."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -14,6 +14,7 @@ from . import vectors
 _WORD = ir.IntType(32)
 _LONG = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, vectors.LANES)
+_HALF = ir.VectorType(_WORD, vectors.LANES // 2)
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -30,11 +31,30 @@ def _address(builder: Any, words: Any, at: Any) -> Any:
     return builder.bitcast(builder.gep(words, [at]), _VECTOR.as_pointer())
 
 
-def _gather(builder: Any, word_in: Callable[[Any], Any]) -> Any:
-    vector = _VECTOR(None)
-    for lane in map(_WORD, range(vectors.LANES)):
+def _gather(builder: Any, word_in: Callable[[Any], Any], kind: Any = _VECTOR) -> Any:
+    vector = kind(None)
+    for lane in map(_WORD, range(kind.count)):
         vector = builder.insert_element(vector, word_in(lane), lane)
     return vector
+
+
+def _lanes(builder: Any, low: Any, high: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(low, high, ir.VectorType(_WORD, len(lanes))(list(lanes)))
+
+
+def _spread(builder: Any, words: Any, at: Any, steps: Any) -> Any:
+    """By halves, since AVX2 permutes eight words in one instruction but sixteen only through memory."""
+
+    def half(first: int) -> Any:
+        own = _lanes(builder, steps, steps, range(first, first + _HALF.count))
+        sources = builder.sub(own, _lanes(builder, steps, steps, [first] * _HALF.count))
+        start = builder.add(at, builder.zext(builder.extract_element(steps, _WORD(first)), _LONG))
+        near = builder.load(builder.bitcast(builder.gep(words, [start]), _HALF.as_pointer()), align=4)
+        return _gather(
+            builder, lambda lane: builder.extract_element(near, builder.extract_element(sources, lane)), _HALF
+        )
+
+    return _lanes(builder, half(0), half(_HALF.count), range(vectors.LANES))
 
 
 def _define(function: Any, result: Any, parameters: list[Any], emit: Callable[..., Any]) -> None:
@@ -86,12 +106,7 @@ def register() -> None:
         one,
         lambda b, x: b.zext(_call(b, "llvm.vector.reduce.add.v16i32", _WORD, x), _LONG),
     )
-    _define(
-        vectors.permute,
-        vector,
-        two,
-        lambda b, x, sources: _gather(b, lambda lane: b.extract_element(x, b.extract_element(sources, lane))),
-    )
+    _define(vectors.spread, vector, place + one, _spread)
     _define(vectors.where_equal, vector, two, lambda b, x, y: b.sext(b.icmp_unsigned("==", x, y), _VECTOR))
     _define(
         vectors.any_bit,
