@@ -4,8 +4,6 @@ Each seed deals a table's rows into a training file and fresh rows, half and hal
 same rows as the tuned one, and gets its threshold by the same rule from the same held-back negatives.
 """
 
-from __future__ import annotations
-
 import tempfile
 from functools import cache, partial
 from pathlib import Path

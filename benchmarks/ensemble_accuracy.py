@@ -1,7 +1,5 @@
 """The ensemble paper's comparison on real malware data: experiments A, B and C, over several splits."""
 
-from __future__ import annotations
-
 import tempfile
 from functools import partial
 from pathlib import Path

@@ -10,8 +10,6 @@ results used:
   budget is 30 s.
 """
 
-from __future__ import annotations
-
 import os
 import signal
 import subprocess

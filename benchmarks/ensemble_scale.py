@@ -4,8 +4,6 @@ At a million rows, loading and preparing stand beside plain pandas. With --full,
 on 8.9 million rows, for which the temporary folder needs 5 GB. Each case is a process of its own.
 """
 
-from __future__ import annotations
-
 import subprocess
 import sys
 import tempfile

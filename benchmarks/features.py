@@ -4,8 +4,6 @@ A command is timed from start to exit. The Python call does the same work, from 
 that has its imports and kernels loaded.
 """
 
-from __future__ import annotations
-
 import json
 import subprocess
 import sys

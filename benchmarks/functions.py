@@ -3,8 +3,6 @@
 The last coordinate is the integer, the category adds one of three penalties, and no optimum is at the centre.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any

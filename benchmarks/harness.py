@@ -1,7 +1,5 @@
 """What every benchmark shares: options, resumable results and timing."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import subprocess

@@ -3,8 +3,6 @@
 Every third table, in order of task and size, is set aside: `--part aside` is run only once a design is final.
 """
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """`hpo` with one part of the blend's design taken out: python -m benchmarks.held_out_ablation PART ARGUMENT..."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """The tables and the plot of docs/benchmarks/tuning.md, from the results of `held_out`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any

@@ -6,8 +6,6 @@ A trial plants one or two causes of 1 to t values, and a row fails if it holds o
 which changes one parameter at a time, both start from the outcomes of the same covering array.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from functools import partial

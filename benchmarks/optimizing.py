@@ -1,7 +1,5 @@
 """`hpo.optimize` after 50 calls against Optuna's TPE after 100, on the same spaces and seeds."""
 
-from __future__ import annotations
-
 import time
 from functools import partial
 from statistics import median

@@ -7,8 +7,6 @@ They are the 160 pairs of model and strength that it runs with no other option, 
 and `read_array` refuse. Cohen's models run through PICT 3.7.4, compiled to WebAssembly.
 """
 
-from __future__ import annotations
-
 import json
 import math
 import re

@@ -1,7 +1,5 @@
 """Print docs/benchmarks/paper-tables.md: what `paper_tables` has measured, beside the paper's own figures."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean, geometric_mean, stdev

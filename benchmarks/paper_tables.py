@@ -4,8 +4,6 @@ The data is Kaggle's amauricio/pe-files-malwares, as data/pe/pe-files-malwares.z
 The runs stay in --work, so that a later call with more --runs only adds to them.
 """
 
-from __future__ import annotations
-
 import tempfile
 import time
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Generators that anyone can install, each run in a process of its own so that it can be given up on."""
 
-from __future__ import annotations
-
 import json
 import os
 import signal

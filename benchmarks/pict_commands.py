@@ -13,8 +13,6 @@ PICT's own rows fail for five commands:
   be there. Here only the first value keeps it.
 """
 
-from __future__ import annotations
-
 import json
 import re
 import sys

@@ -5,8 +5,6 @@
 They hold for one machine and one set of library versions, so none is stored.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import tempfile

@@ -6,8 +6,6 @@ The models of each folder are sorted by their number of variables, then by name.
 used for tuning, and the others set aside.
 """
 
-from __future__ import annotations
-
 import csv
 import resource
 import statistics

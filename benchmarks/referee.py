@@ -1,7 +1,5 @@
 """Checks an array for a DIMACS file with python-sat and matrix products. It shares no code with the generator."""
 
-from __future__ import annotations
-
 from itertools import product
 from pathlib import Path
 from typing import Any

@@ -3,8 +3,6 @@
 Models are trained once, into `--models`. With `--train`, that is all.
 """
 
-from __future__ import annotations
-
 import json
 import time
 import zipfile

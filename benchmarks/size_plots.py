@@ -1,7 +1,5 @@
 """The array-size report's plots."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from matplotlib.axes import Axes

@@ -1,7 +1,5 @@
 """Writes the array-size report, in Markdown with two plots, from the results of `sizes` and `speed`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Array sizes and times, by default and with a time limit, beside published results. Every array is verified."""
 
-from __future__ import annotations
-
 import math
 import time
 from functools import partial

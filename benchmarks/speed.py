@@ -1,7 +1,5 @@
 """The speed of greedy growth and of `verify`, in process and warm, and of whole commands."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

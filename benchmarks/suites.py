@@ -1,7 +1,5 @@
 """The generator's benchmark cases, with the published results that they are compared with."""
 
-from __future__ import annotations
-
 import csv
 import tempfile
 from collections import defaultdict

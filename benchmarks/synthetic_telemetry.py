@@ -4,8 +4,6 @@ Each column has the number of values, missing rate and commonest value's share t
 for the real one. The label is a made-up function of a few columns: scores on it say nothing about malware.
 """
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 from typing import Any

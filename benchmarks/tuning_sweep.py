@@ -3,8 +3,6 @@
 The data is Kaggle's amauricio/pe-files-malwares, as data/pe/pe-files-malwares.zip under --reference.
 """
 
-from __future__ import annotations
-
 import subprocess
 import sys
 import tempfile
@@ -20,7 +18,7 @@ from lightgbm import LGBMClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
-from xgboost import XGBClassifier
+from xgboost.sklearn import XGBClassifier
 
 import hpo
 from hpo.data.table import load_table

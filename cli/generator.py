@@ -1,7 +1,5 @@
 """The `cagen-py` command."""
 
-from __future__ import annotations
-
 import sys
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The options that the commands of `cagen-py` share."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated

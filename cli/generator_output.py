@@ -1,7 +1,5 @@
 """What the commands of `cagen-py` print: arrays with their summary line, and verdicts."""
 
-from __future__ import annotations
-
 import json
 import math
 import sys

@@ -1,11 +1,11 @@
 """`cagen-py pict`, which takes PICT's arguments as they are."""
 
-from __future__ import annotations
-
 import sys
 from typing import Annotated
 
 from typer import Argument, Exit
+
+lazy from cagen_py.api.pict import BYTES_AS_THEY_ARE, PictError, Task, parse_arguments
 
 from . import shell
 
@@ -31,8 +31,6 @@ def pict(arguments: Annotated[list[str] | None, Argument(metavar="MODEL [/OPTION
     /c          Let letter case matter.
     /s          Print statistics, not rows.
     """
-    from cagen_py.api.pict import BYTES_AS_THEY_ARE, PictError, Task, parse_arguments
-
     try:
         request = parse_arguments(arguments or [])
         output = Task(request).output(shell.status)

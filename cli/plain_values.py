@@ -3,8 +3,6 @@
 Anything unusual, and so every error, is still Typer's to handle.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
@@ -36,7 +34,7 @@ class _Reader:
     def coerce(self, value: Any, *where: Any, **named: Any) -> Any:
         try:
             return None if value is None else _plain(value, self._described.annotation)
-        except (ValueError, AttributeError):
+        except ValueError, AttributeError:
             return self._typers_reader(self._described).coerce(value, *where, **named)
 
 

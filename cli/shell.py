@@ -1,7 +1,5 @@
 """What both command lines share: the app's settings, exit codes and the progress line."""
 
-from __future__ import annotations
-
 import io
 import os
 import shutil
@@ -11,6 +9,7 @@ import time
 import warnings
 from contextlib import suppress
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -44,8 +43,6 @@ def new_app(summary: str) -> typer.Typer:
 
 def _print_version(context: typer.Context, wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version  # Slow to import.
-
         print(context.info_name, version("cagen-py"))
         raise typer.Exit
 
@@ -119,7 +116,7 @@ def run(app: typer.Typer) -> None:
         sys.exit(_exit_status(app))
     except BrokenPipeError:
         sys.exit(READER_GONE)
-    except (KeyboardInterrupt, Exception):
+    except KeyboardInterrupt, Exception:
         if not interrupted:  # Ctrl-C in an extension's import arrives as any kind of error.
             raise
         sys.exit(INTERRUPTED)

@@ -1,14 +1,17 @@
 """The commands for a suite that is in use: `update` and `locate`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+lazy import numpy as np
 
 import cagen_py
 from cagen_py.support.files import check_not_input
+lazy from cagen_py.api.location import check_rows
+lazy from cagen_py.suites.outcomes import outcomes_in
+lazy from cagen_py.suites.python_rows import as_levels
+lazy from cagen_py.suites.suite import MARK_COLUMN
 
 from . import shell
 from .generator_options import (
@@ -49,8 +52,6 @@ def update(
 
     Sound rows are kept, stale ones are repaired and marked, and what is missing is added.
     """
-    from cagen_py.suites.suite import MARK_COLUMN
-
     loaded = load_model(model, model_format, match, encoding)
     old = cagen_py.read_suite(suite, loaded, cells="values", encoding=encoding, outdated=True)
     cagen_py.check_output(output, format, loaded, old)
@@ -105,12 +106,6 @@ def locate(
     It ranks the combinations that could explain the failures, and proposes rows that tell them apart.
     Exits with 1 if outcomes contradict each other.
     """
-    import numpy as np
-
-    from cagen_py.api.location import check_rows
-    from cagen_py.suites.outcomes import outcomes_in
-    from cagen_py.suites.python_rows import as_levels
-
     loaded = load_model(model, model_format, match, encoding)
     suites = [cagen_py.read_suite(path, loaded, cells=cells, encoding=encoding) for path in results]
     cagen_py.check_output(output, format, loaded)

@@ -11,6 +11,8 @@ import hpo
 from hpo.learners import LEARNERS
 from hpo.report.text import render
 from hpo.runs.summary import Summary
+lazy from cagen_py.support.files import replacing
+lazy from hpo.api.prediction import check_output, predict_chunks, write_predictions
 
 from .comparison import compare
 from .ensemble import ensemble
@@ -98,9 +100,6 @@ def predict(
     decimal: Decimal = None,
 ) -> None:
     """Score new rows with a run's model, matching columns by name."""
-    from cagen_py.support.files import replacing
-    from hpo.api.prediction import check_output, predict_chunks, write_predictions
-
     chunks = predict_chunks(folder, data, encoding, decimal, threshold)
     if output is None:
         write_predictions(chunks, sys.stdout)

@@ -1,36 +1,31 @@
 """Hyper-parameter tuning with covering arrays."""
 
-from typing import TYPE_CHECKING
+lazy from .api.comparison.comparing import compare
+lazy from .api.ensemble.training import train_ensemble
+lazy from .api.loading import load
+lazy from .api.optimizing import optimize
+lazy from .api.prediction import predict
+lazy from .api.sweeping import sweep
+lazy from .api.tuning import tune
+lazy from .integration.optuna_sampler import CoveringArraySampler as CoveringArraySampler
+lazy from .integration.search_cv import CoveringArraySearchCV
+lazy from .report.page import write_report
+lazy from .runs.store import read_run
 
-from cagen_py.support.lazy import lazy_getattr
+# `CoveringArraySampler` needs the `optuna` extra, so neither `import *` nor `help` may reach for it.
+__all__ = [
+    "CoveringArraySearchCV",
+    "compare",
+    "load",
+    "optimize",
+    "predict",
+    "read_run",
+    "sweep",
+    "train_ensemble",
+    "tune",
+    "write_report",
+]
 
-if TYPE_CHECKING:
-    from .api.comparison.comparing import compare as compare
-    from .api.ensemble.training import train_ensemble as train_ensemble
-    from .api.loading import load as load
-    from .api.optimizing import optimize as optimize
-    from .api.prediction import predict as predict
-    from .api.sweeping import sweep as sweep
-    from .api.tuning import tune as tune
-    from .integration.optuna_sampler import CoveringArraySampler as CoveringArraySampler
-    from .integration.search_cv import CoveringArraySearchCV as CoveringArraySearchCV
-    from .report.page import write_report as write_report
-    from .runs.store import read_run as read_run
 
-_MODULES = {
-    "CoveringArraySampler": "integration.optuna_sampler",
-    "CoveringArraySearchCV": "integration.search_cv",
-    "compare": "api.comparison.comparing",
-    "load": "api.loading",
-    "optimize": "api.optimizing",
-    "predict": "api.prediction",
-    "read_run": "runs.store",
-    "sweep": "api.sweeping",
-    "train_ensemble": "api.ensemble.training",
-    "tune": "api.tuning",
-    "write_report": "report.page",
-}
-
-if not TYPE_CHECKING:
-    __all__ = sorted(_MODULES.keys() - {"CoveringArraySampler"})  # It needs the `optuna` extra.
-    __getattr__ = lazy_getattr(__name__, _MODULES)
+def __dir__() -> list[str]:
+    return __all__

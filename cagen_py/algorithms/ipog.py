@@ -81,7 +81,7 @@ class _Grower:
     def _add_columns(self, state: growth.Growth) -> None:
         while (outcome := growth.add_columns(state, self.solver, self.rows, _SLICE)) != vertical.DONE:
             self._report(state)
-            index = state.index
+            index = state.row_index
             if outcome == growth.OUT_OF_TABLE:
                 summary, planes = state.summary, 1 + state.counter_planes
                 state = state._replace(wanted=state.wanted[:0].copy())  # Its memory is needed.
@@ -91,7 +91,7 @@ class _Grower:
                 self._extend_best_first(state)
             elif outcome == vertical.OUT_OF_SLOTS:
                 self.slot_capacity *= 4
-                state = state._replace(index=self._with_slots(index))
+                state = state._replace(row_index=self._with_slots(index))
             elif outcome == vertical.OUT_OF_ROWS:
                 spare, width = self.count // 2 + self.times + 64, self.rows.shape[1]
                 limits.require_memory(
@@ -99,12 +99,12 @@ class _Grower:
                 )
                 self.rows = np.concatenate([self.rows, np.full((spare, width), FREE, np.int16)])
                 full_through = np.concatenate([index.full_through, np.zeros(spare, np.int32)])
-                state = state._replace(index=index._replace(full_through=full_through))
+                state = state._replace(row_index=index._replace(full_through=full_through))
         self._report(state)
-        self.pace.growth_work += int(state.index.cursor[vertical.WORK])
+        self.pace.growth_work += int(state.row_index.cursor[vertical.WORK])
 
     def _report(self, state: growth.Growth) -> None:
-        self.count, columns = int(state.index.cursor[vertical.ROW_COUNT]), len(state.columns)
+        self.count, columns = int(state.row_index.cursor[vertical.ROW_COUNT]), len(state.columns)
         column = min(state.progress[growth.COLUMNS_DONE] + 1, columns)
         self.pace.report(f"growing: parameter {column} of {columns}, {self.count:,} rows")
 
@@ -186,7 +186,7 @@ class _Grower:
             wanted=no_words,
             probe=probe,
             tally=horizontal.Tally(np.empty(levels.max(), np.int64), *np.empty((2, 1), np.int64)),
-            index=self._with_slots(index),
+            row_index=self._with_slots(index),
         )
 
     def _with_slots(self, index: vertical.RowIndex) -> vertical.RowIndex:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from ..kernels.sat import TooHardError
 from ..support.progress import Budget, Pace
@@ -20,10 +20,7 @@ class Search(Protocol):
     def advance(self, fewest_rows: int, work: int) -> None: ...
 
 
-OneSearch = TypeVar("OneSearch", bound=Search)
-
-
-class Portfolio(Generic[OneSearch]):
+class Portfolio[OneSearch: Search]:
     def __init__(self, searches: Sequence[OneSearch], bound: int, patience: float) -> None:
         """Without a deadline, a search gives up after `patience` work that has removed no row."""
         self._searches, self.bound, self._patience = searches, bound, patience

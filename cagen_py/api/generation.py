@@ -25,6 +25,8 @@ from ..support.progress import Progress
 from .model import Model, as_model
 from .options import Options
 from .row_order import check_max_rows, cut_short, in_best_order, opened
+lazy from .submodels import generate_with_setups, shrink_with_setups
+lazy from .verification import verify
 
 
 def generate(
@@ -78,8 +80,6 @@ def generate(
         more = f" and {len(impossible) - 10} more" if len(impossible) > 10 else ""
         warnings.warn(f"the rules never allow {model.describe(impossible[:10])}{more}", stacklevel=2)
     if model.submodels:
-        from .submodels import generate_with_setups
-
         solve = partial(generate, algorithm=algorithm, seed=seed, threads=threads, progress=progress)
         rows, bound = generate_with_setups(
             model,
@@ -132,9 +132,6 @@ def shrink(
     It changes cells as well as removing rows, and keeps the model's rules, groups and seed rows. The result comes
     best first, unless `rows` is a `Suite` with columns of its own. Those are emptied in the rows that changed.
     """
-    from .submodels import shrink_with_setups  # `generate` starts sooner without these.
-    from .verification import verify
-
     model = as_model(model)
     options = Options(model, strength, lambda_, seed, time, threads, keep_free, progress)
     cells, suite = _levels_and_suite(rows, model)

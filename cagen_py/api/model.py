@@ -1,7 +1,5 @@
 """`Model` and `load`: a model that takes its rules as text or functions, and compiles them once."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress

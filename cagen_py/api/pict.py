@@ -1,7 +1,5 @@
 """PICT's command: its arguments in, and its output or exit status out."""
 
-from __future__ import annotations
-
 import json
 import random
 import re

@@ -1,14 +1,13 @@
 """A covering array as pytest cases."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Mapping
 from enum import Enum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pytest
 
 from ..model.spec import Parameters
 from ..model.values import spell
@@ -16,9 +15,6 @@ from ..suites.array import CoveringArray
 from ..support.errors import InputError
 from .generation import generate
 from .model import Model, load
-
-if TYPE_CHECKING:
-    import pytest
 
 
 def parametrize(
@@ -36,8 +32,6 @@ def parametrize(
     If cases fail, pytest's summary names the values that could be the cause, also under pytest-xdist. The
     arguments of further `parametrize` marks count as parameters there. `-p no:cagen_py` turns that off.
     """
-    import pytest
-
     if options.get("keep_free"):
         raise InputError("a test case needs a value for every parameter, so keep_free cannot be used")
     array = generate(

@@ -4,24 +4,22 @@ Pytest loads this at every start, so it imports the rest only when there is a fa
 travel on its report, which is all that pytest-xdist sends back from its workers.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Generator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
+lazy from _pytest.terminal import TerminalReporter
 
 from ..support.errors import InputError
-
-if TYPE_CHECKING:
-    from _pytest.terminal import TerminalReporter
+lazy from .location import rank_suspects
+lazy from .model import Model
 
 _OTHER_SUSPECTS = 3
 
 
 @pytest.hookimpl(hookwrapper=True)  # The newer `wrapper=True` would stop an old pytest from starting.
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any]:
     report = (yield).get_result()
     if isinstance(item, pytest.Function) and (
         report.when == "call" or (report.when == "setup" and report.failed)
@@ -52,9 +50,6 @@ def pytest_terminal_summary(terminalreporter: TerminalReporter) -> None:
 
 
 def _findings(cases: list[tuple[dict[str, Any], bool]]) -> list[str]:
-    from .location import rank_suspects
-    from .model import Model
-
     rows = [case["labels"] for case, _ in cases]
     labels = {name: sorted({row[name] for row in rows}) for name in rows[0]}
     negatives = {

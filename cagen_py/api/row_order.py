@@ -14,6 +14,7 @@ from ..suites.array import CoveringArray
 from ..support.errors import InputError, option
 from .model import Model, as_model
 from .options import Options
+lazy from .verification import percent, verify
 
 
 def opened(options: Options, job: Job, rows: Cells, searched: bool) -> tuple[Cells, list[int]]:
@@ -43,8 +44,6 @@ def check_max_rows(max_rows: int | None, fixed: int) -> None:
 def cut_short(array: CoveringArray, max_rows: int | None, lambda_: int) -> CoveringArray:
     if max_rows is None or len(array) <= max_rows:
         return array
-    from .verification import percent, verify
-
     rows = array.indices[:max_rows].copy()
     report = verify(as_model(array.model), rows, array.strength, lambda_=lambda_)
     if not report:

@@ -4,8 +4,6 @@ An array is sound if it covers `model.requirements`, and combines each set-up th
 sub-models and parameters, at the strength of the whole.
 """
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """`update`: bring a suite up to a changed model, with the least change."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from dataclasses import dataclass, replace

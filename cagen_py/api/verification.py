@@ -18,6 +18,7 @@ from ..support.errors import InputError, option
 from ..support.progress import Pace, Progress
 from .model import Model, as_model
 from .submodels import setup_gaps
+lazy from ..suites.without_model import implied_model
 
 _COLUMNS_SHOWN = 30
 
@@ -107,8 +108,6 @@ def verify(
     so a tuple that cannot occur counts as missing.
     """
     if rows is None:
-        from ..suites.without_model import implied_model
-
         implied, cells = implied_model(model, ignore, encoding)
         report = _verify(as_model(implied), cells, strength, lambda_, progress)
         return replace(report, parameters=dict(zip(implied.names, implied.levels, strict=True)))

@@ -1,11 +1,8 @@
 """`Constraints`: all that drivers may ask about the rules, whichever engine has compiled them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +19,11 @@ from ..support import limits
 from ..support.errors import InputError
 from ..support.progress import Budget, Pace
 from .components import Component, linked_rules
-
-# Each engine is imported by the first model that needs it.
-if TYPE_CHECKING:
-    from .clauses.component import ClauseComponent
-    from .diagrams.component import DiagramComponent
+lazy from .clauses.component import ClauseComponent
+lazy from .clauses.formula import levels_in
+lazy from .clauses.packing import packed_models
+lazy from .diagrams.builder import TooLargeError
+lazy from .diagrams.component import DiagramComponent, flattened
 
 _PLAIN_SECONDS_PER_CELL = 3e-6  # To check a row without Numba.
 # Past these, no diagram is tried: for all the rules that are plain clauses, and for one set of any rules.
@@ -48,8 +45,6 @@ class Constraints:
         self._components = [component for component in compiled if component.columns]
         self._diagrams = no_diagrams(self.levels)
         if diagrams:
-            from .diagrams.component import flattened
-
             self._diagrams = flattened([diagram for diagram in diagrams if diagram.columns], self.levels)
         self.worst_work = sum(component.worst_work for component in self._components)  # Of checking one row.
         self._component_of = np.full(len(self.levels), UNCONSTRAINED, np.int64)
@@ -84,8 +79,6 @@ class Constraints:
 
     def rows_of(self, models: Assignment) -> Cells:
         """Return the rows that models of `all_as_clauses` stand for."""
-        from .clauses.formula import levels_in
-
         return levels_in(models, self._all_clauses.encoding.cells[: len(self.levels)])
 
     def rows_holding(
@@ -95,15 +88,11 @@ class Constraints:
 
         No two of `apart` can share a row. Raises TooHardError if the budget runs out.
         """
-        from .clauses.packing import packed_models
-
         models = packed_models(self._all_clauses.encoding, apart, others, count, budget)
         return None if models is None else self.rows_of(models)
 
     @cached_property
     def _all_clauses(self) -> ClauseComponent:
-        from .clauses.component import ClauseComponent
-
         if self._clauses and len(self._clauses.rules) == len(self._rules):
             return self._clauses
         return ClauseComponent(self._rules, self._model)
@@ -170,9 +159,6 @@ def _compiled(
     """This is where each set of linked rules gets its engine."""
     if not rules:
         return [], None
-    from .diagrams.builder import TooLargeError
-    from .diagrams.component import DiagramComponent
-
     diagrams, left = [], []
     sets = [
         (linked, all(type(rule.expression) is Clause for rule in linked)) for linked in linked_rules(rules)
@@ -187,8 +173,6 @@ def _compiled(
         left += linked
     if not left:
         return diagrams, None
-    from .clauses.component import ClauseComponent
-
     clauses = ClauseComponent(left, model)
     _require_satisfiable(clauses, model)
     return diagrams, clauses

@@ -1,18 +1,15 @@
 """The table of model formats. A reader is imported on first use, so that `--help` can list them at no cost."""
 
-from __future__ import annotations
-
 import os
 import re
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..support.errors import InputError, option, suggestion
 from .model_file import ModelFile
-
-if TYPE_CHECKING:
-    from ..model.spec import ModelSpec
+lazy from ..model.spec import ModelSpec
+lazy from .level_list import read_level_list
 
 
 class Format(NamedTuple):
@@ -61,8 +58,6 @@ def read_model(
         and re.fullmatch(_LEVEL_LIST, source)
         and not os.path.isfile(source)
     ):
-        from .level_list import read_level_list
-
         return read_level_list(source)
     file = ModelFile(os.fspath(source), encoding=encoding, match=match, format_is_named=format is not None)
     if not file.text.strip():

@@ -11,8 +11,6 @@ Invalid values (after `;`), base choices (`[a]`), groups (`{1, 2}`) and ranges a
 only looks like one.
 """
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterator, Sequence
@@ -23,6 +21,8 @@ from ..model.values import FREE
 from ..support.errors import InputError, suggestion
 from .declarations import TRUTHS, Declarations, number, typed
 from .model_file import ModelFile
+lazy from .grammars import parse
+lazy from .infix import InfixTranslator
 
 Line = tuple[int, str]
 
@@ -124,9 +124,6 @@ def values_of(name: str, kind: str | None, texts: list[str], place: str) -> Sequ
 def rules(lines: list[Line], declared: Declarations) -> Iterator[Rule]:
     if not lines:
         return
-    from .grammars import parse  # Only a model with rules waits for Lark.
-    from .infix import InfixTranslator
-
     translator = InfixTranslator(declared, bare_values=False)
     for line, item in lines:
         yield translator.rule(parse("infix", "acts_rule", item, declared.path, line).children[0], item, line)

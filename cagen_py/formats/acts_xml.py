@@ -7,8 +7,6 @@ The test set becomes seed rows, less those that break a rule, with a warning. To
 without tests. `cagen-py verify model.xml model.xml` checks the test set against its own model.
 """
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Iterator

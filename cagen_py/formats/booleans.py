@@ -1,7 +1,5 @@
 """What DIMACS and feature models share: Boolean variables, numbered from 1, and clauses over them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence, Set
 
 from ..model.expression import Clause, Literal, Rule

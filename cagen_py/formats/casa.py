@@ -4,8 +4,6 @@
 copy that file. The array gives each parameter's values from 0, where CASA numbers them across parameters.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

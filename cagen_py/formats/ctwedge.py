@@ -4,8 +4,6 @@ Parameters are `Boolean`, `{a, b}` or `[0 .. 10] step 2`. Rules stand between `#
 with `NOT`, `AND` and `OR` as well.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from lark import Token, Tree

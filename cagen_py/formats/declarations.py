@@ -1,7 +1,5 @@
 """What the text formats share: parameters as a file declares them, and finding them again by spelling."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Sequence

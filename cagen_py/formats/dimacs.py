@@ -4,8 +4,6 @@ The values are `false` and `true`. Names come from lines such as `c 7 NAME`, or 
 that comes twice gets `#7`. A count of clauses that differs from the `p cnf` line is refused.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

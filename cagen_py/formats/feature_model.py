@@ -1,7 +1,5 @@
 """The meaning of a feature model, in whichever notation: a tree of Boolean features, and formulas over them."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterator, Sequence
 from itertools import chain, combinations, product

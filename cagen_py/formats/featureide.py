@@ -5,8 +5,6 @@ and `alt` groups, and rules of `not`, `conj`, `disj`, `imp` and `eq`. Any other 
 so is a `DOCTYPE`. Other attributes of features are ignored.
 """
 
-from __future__ import annotations
-
 from xml.etree.ElementTree import Element
 
 from ..model.spec import ModelSpec

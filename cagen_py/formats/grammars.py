@@ -1,7 +1,5 @@
 """Parsing with Lark, and the logic that all of its grammars have in common."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache

@@ -1,7 +1,5 @@
 """The meaning of ACTS's and CTWedge's rules."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any

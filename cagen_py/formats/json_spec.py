@@ -8,8 +8,6 @@ it; for a third, give `Fraction(1, 3)`. Only powers that are irrational or have 
 rounded, to 40 digits.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections import Counter

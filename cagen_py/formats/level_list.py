@@ -1,7 +1,5 @@
 """Level lists: `3^4,2^10` is four parameters of three values and ten of two."""
 
-from __future__ import annotations
-
 import re
 
 from ..model.spec import ModelSpec, checked_count

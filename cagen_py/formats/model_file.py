@@ -1,7 +1,5 @@
 """What every format's reader is given."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from ..support import limits

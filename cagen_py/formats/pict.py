@@ -18,8 +18,6 @@ listed twice is covered once, with twice the weight.
   what looks like a CSV table are refused. `--model-format pict` reads them as PICT does.
 """
 
-from __future__ import annotations
-
 import re
 import warnings
 from typing import NamedTuple, NoReturn
@@ -30,6 +28,7 @@ from ..support.errors import InputError, option, suggestion
 from .declarations import Declarations, number, typed
 from .model_file import ModelFile
 from .pict_dialect import NAMELESS, Dialect
+lazy from .pict_rules import rules
 
 _RULE = re.compile(
     r"((if|not)\b\s*+|\(\s*+)*(\[(?![^\]]*+\]\s*+:)|Is(Negative|Positive)\s*+\(|$)|if\b[^:]*+$",
@@ -111,8 +110,6 @@ class Reader:
         negatives = {cell for cell, value in cells.items() if value.prefix}
         constraints = []
         if text := "\n".join(self._lines[self._first_rule - 1 :]):
-            from .pict_rules import rules  # Only a model with rules waits for Lark.
-
             constraints = list(rules(text, self._first_rule, self.declared, negatives, match, self._dialect))
         return self.declared.model(
             rules=constraints,

@@ -1,7 +1,5 @@
 """The meaning of PICT's rules, and the choice where a parameter has values that PICT cannot tell apart."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections import Counter

@@ -1,7 +1,5 @@
 """Constraints given from Python or JSON: an expression as text, or a callable."""
 
-from __future__ import annotations
-
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Constraints written as Python expressions. They are parsed with `ast`, and never run."""
 
-from __future__ import annotations
-
 import ast
 import operator
 import re
@@ -53,7 +51,7 @@ class Translator:
         source = _TEXT_OR_QUOTED_NAME.sub(self._stand_in, text)
         try:
             return self._condition(ast.parse(f"({source}\n)", mode="eval").body, 0)
-        except (RecursionError, MemoryError):
+        except RecursionError, MemoryError:
             self._refuse(_TOO_DEEP)
         except (SyntaxError, UnicodeError) as error:
             if "too many nested" in str(error):

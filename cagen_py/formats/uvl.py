@@ -5,8 +5,6 @@ Each feature is a parameter with the values `false` and `true`, and abstract one
 features, feature cardinalities and arithmetic are refused by name.
 """
 
-from __future__ import annotations
-
 import re
 
 from lark import Token, Tree

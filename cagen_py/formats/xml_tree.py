@@ -1,7 +1,5 @@
 """XML as elements that know their line. A DOCTYPE is refused, so no entity can swell or fetch anything."""
 
-from __future__ import annotations
-
 from typing import NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat

@@ -54,7 +54,7 @@ class Growth(NamedTuple):
     wanted: Words
     probe: Probe
     tally: Tally
-    index: RowIndex
+    row_index: RowIndex
 
 
 @helper
@@ -76,22 +76,22 @@ def table_of(growth: Growth) -> TupleTable:
 
 @helper
 def _begin_column(growth: Growth, table: TupleTable) -> None:
-    tally, cursor = growth.tally, growth.index.cursor
+    tally, cursor = growth.tally, growth.row_index.cursor
     for j in range(len(growth.span)):
         for m in range(len(table.old_columns) + 1):
             growth.span[j, m] = int(growth.planned_span[j, m])
-    want_all(table, growth.probe, growth.index.times)
+    want_all(table, growth.probe, growth.row_index.times)
     for level in range(table.level_count):
         tally.uses[level] = 0
     tally.last_level[0] = table.level_count - 1
-    tally.still_wanted[0] = int(growth.summary[TUPLES]) * growth.index.times
+    tally.still_wanted[0] = int(growth.summary[TUPLES]) * growth.row_index.times
     cursor[LEVEL], cursor[BLOCK], cursor[SLOT_COUNT] = 0, 0, NO_SLOTS_YET
 
 
 @Kernel
 def add_columns(growth: Growth, solver: Solver, rows: Cells, work: int) -> int:
     """Carry on for about so much work, and say why it stopped. Spare rows must be all FREE."""
-    progress, summary, cursor, tally = growth.progress, growth.summary, growth.index.cursor, growth.tally
+    progress, summary, cursor, tally = growth.progress, growth.summary, growth.row_index.cursor, growth.tally
     limit = cursor[WORK] + solver.work[0] + work
     while progress[COLUMNS_DONE] < len(growth.columns):
         if progress[STAGE] == _PLANNING:
@@ -116,7 +116,7 @@ def add_columns(growth: Growth, solver: Solver, rows: Cells, work: int) -> int:
             if not growth.in_order:
                 return BEST_FIRST
         if tally.still_wanted[0]:
-            outcome = cover_the_rest(table, growth.index, solver, rows, limit)
+            outcome = cover_the_rest(table, growth.row_index, solver, rows, limit)
             if outcome != DONE:
                 return outcome
         progress[COLUMNS_DONE], progress[STAGE] = progress[COLUMNS_DONE] + 1, _PLANNING

@@ -1,7 +1,5 @@
 """The one constraint tree, which every reader yields."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 

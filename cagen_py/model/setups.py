@@ -4,8 +4,6 @@ They are found as an array for the sub-model alone. Then they are the values of 
 place of those columns.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

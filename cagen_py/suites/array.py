@@ -1,23 +1,19 @@
 """The result: rows of level indices, seen as the user's own values."""
 
-from __future__ import annotations
-
 import operator
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, BinaryIO, overload
+from typing import Any, BinaryIO, overload
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from ..model.spec import ModelSpec
 from ..model.values import FREE
 from .array_writer import write_array
 from .suite import Suite
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Row = dict[str, Any]
 
@@ -72,8 +68,6 @@ class CoveringArray:
 
     def to_frame(self) -> pd.DataFrame:
         """Return the rows as a DataFrame. Values keep their types, and a free cell is `pd.NA`."""
-        import pandas as pd
-
         columns = {}
         for name, values, levels in zip(self.model.names, self.model.values, self.indices.T, strict=True):
             table = pd.Series(np.fromiter([*values, pd.NA], dtype=object), dtype=object)

@@ -1,7 +1,5 @@
 """Splitting an array file into columns of cells, before any cell is given a meaning."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -11,11 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
+lazy from pyarrow import csv as arrow_csv
 
 from ..formats import ACTS_XML
 from ..support.dialect import LINE_END, QuoteCheck, Record, first_line, lines_of, records
 from ..support.errors import InputError
 from .array_writer import FREE_CELL
+lazy from ..formats import acts_xml, xml_tree
 
 _SMALL_FILE = 1 << 20  # Characters that the csv module reads in the time it takes to import Arrow.
 _BLOCK_BYTES = 4 << 20  # Arrow needs a whole row in one block, and its default is too small for the widest.
@@ -98,9 +99,6 @@ def _arrow_columns(
     text: str, separator: str, skip: int, width: int, quoted: bool = True
 ) -> list[Column] | None:
     """Read regular rows quickly. Return None for any others, which the csv module mends or names."""
-    import pyarrow as pa
-    from pyarrow import csv as arrow_csv
-
     start = sum(len(line.encode()) for line in islice(lines_of(text), skip))
     names = list(map(str, range(width)))
     try:
@@ -170,7 +168,7 @@ def _object_lines(text: str) -> dict[str, Column] | None:
             members = [json.loads(opening + piece + closing) for piece in pieces]
             (name,) = {name for (name,) in members}
             found[name] = Column([json.dumps(member[name]) for member in members], codes)
-        except (ValueError, TypeError, RecursionError):  # A value holds a comma, or the keys change places.
+        except ValueError, TypeError, RecursionError:  # A value holds a comma, or the keys change places.
             return None
     return found
 
@@ -189,8 +187,6 @@ def acts_xml_sheet(path: str, text: str) -> tuple[list[str], Sheet] | None:
     """Read the test set in a model that ACTS has saved."""
     if not re.match(ACTS_XML, text):
         return None
-    from ..formats import acts_xml, xml_tree
-
     names, rows = acts_xml.saved_tests(xml_tree.XmlTree(text, path, ("System",)))
     if not rows:
         raise InputError(f"{path}: the file has no test set")

@@ -1,7 +1,5 @@
 """Reading an array, ours or another tool's, as the levels of a model."""
 
-from __future__ import annotations
-
 import codecs
 import json
 import os
@@ -26,6 +24,7 @@ from .array_cells import Sheet, acts_xml_sheet, configurations_sheet, delimited_
 from .array_writer import FREE_CELL, aliases_of, json_cells, value_guards
 from .formulas import guards
 from .suite import OwnColumn, Suite, TextStyle
+lazy from .workbook import read_worksheet
 
 _CELLS = ("auto", "values", "indices")
 _SEPARATORS = dialect.SEPARATORS + " "  # Research tools print indices with spaces between them.
@@ -138,8 +137,6 @@ def array_text(
     if (extension := os.path.splitext(path)[1].lower()) in (".xls", ".xlsb", ".ods", ".numbers"):
         raise InputError(f"{path}: {extension} files are not read; save it as .xlsx or CSV")
     if extension in (".xlsx", ".xlsm"):
-        from .workbook import read_worksheet  # Only a workbook waits for its library.
-
         return read_worksheet(path, is_header)
     return read_text(path, limits.MAX_ARRAY_BYTES, encoding=encoding), None, ""
 

@@ -1,7 +1,5 @@
 """Array files. Each value is spelt once, with its punctuation; a block of rows is a look-up and a join."""
 
-from __future__ import annotations
-
 import codecs
 import json
 import math
@@ -20,6 +18,7 @@ from ..support.errors import InputError, suggestion
 from ..support.files import check_not_input, replacing
 from .formulas import guard_formula, guards
 from .suite import OwnColumn, Suite, TextStyle
+lazy from .workbook import check_size, escaped, typed_cell, workbook_bytes
 
 FREE_CELL = "*"
 FORMATS = ("csv", "tsv", "json", "xlsx")
@@ -133,7 +132,7 @@ def _json_cell(value: object, text: str) -> str:
         return text if math.isfinite(value) else _json_text(text)
     try:
         return json.dumps(value, ensure_ascii=False, allow_nan=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return _json_text(text)
 
 
@@ -169,9 +168,7 @@ def _columns(
         cells: list[Any]
         guarded: dict[str, str] = {}
         if format == "xlsx":
-            from .workbook import typed_cell  # Only a workbook waits for its library.
-
-            cells = [FREE_CELL, *map(typed_cell, values, spellings(values))]
+            cells = [FREE_CELL, *map(typed_cell, values, spellings(values), strict=False)]
         elif in_json:
             cells = [_json_text(FREE_CELL), *json_cells(values)]
             aliases = {level: list(map(_json_text, texts)) for level, texts in aliases.items()}
@@ -231,8 +228,6 @@ def _own_column(column: OwnColumn, format: str, typed: bool) -> _Column:
 
 
 def _workbook(columns: list[_Column], header: bool) -> bytes:
-    from .workbook import check_size, escaped, workbook_bytes
-
     check_size(len(columns[0].codes) + header, len(columns))
     table = []
     for column in columns:

@@ -1,7 +1,5 @@
 """Keeping text from being run as a formula when a spreadsheet opens a file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

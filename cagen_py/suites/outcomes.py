@@ -10,8 +10,10 @@ from .suite import MARK_COLUMN, OwnColumn, Suite
 
 _PASSED = ("pass", "passed", "passes", "passing", "ok", "success", "succeeded", "successful")
 _FAILED = ("fail", "failed", "fails", "failing", "failure", "error", "nok", "crash", "crashed", "timeout")
-_NOT_RUN = ("", "skip", "skipped", "not run", "untested", "blocked", "cancelled", "canceled", "pending")
-_NOT_RUN += ("n/a", "todo", "to do", "no run", "not tested", "not executed")  # As test managers export it.
+_NOT_RUN = (
+    *("", "skip", "skipped", "not run", "untested", "blocked", "cancelled", "canceled", "pending"),
+    *("n/a", "todo", "to do", "no run", "not tested", "not executed"),  # As test managers export it.
+)
 # A verdict with a remark, such as "Failed (BUG-12)". "failed: 0" is a count.
 _REMARKED = re.compile(r"(pass(?:ed)?|fail(?:ed)?|skipped|blocked)\s*(?:[(.!]|[:-]\s*[^\d\s])")
 _YES, _NO = ("true", "yes", "y", "1"), ("false", "no", "n", "0")

@@ -1,12 +1,11 @@
 """Turns rows, in whichever form Python code has them, into level indices."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from ..model.spec import ModelSpec
 from ..model.values import FREE, Cells, identity
@@ -47,8 +46,6 @@ def as_levels(rows: Rows | Suite, model: ModelSpec) -> Cells:
 
 def _frame_rows(frame: Any, model: ModelSpec | None) -> list[dict[str, Any]]:
     """`pd.NA` is a free cell, as in `to_frame`. pandas reads `None` back as NaN."""
-    import pandas as pd
-
     nan = identity(float("nan"))
     parameters = () if model is None else zip(model.names, model.values, strict=True)
     with_nan = {name for name, values in parameters if nan in map(identity, values)}
@@ -66,7 +63,7 @@ def python_columns(rows: Rows) -> list[OwnColumn]:
     """Return the columns of rows whose model is not known. A cell that a row leaves out has the code -1."""
     if isinstance(rows, CoveringArray):
         model = rows.model
-        columns = list(map(OwnColumn, model.names, map(list, model.values), rows.indices.T))
+        columns = list(map(OwnColumn, model.names, map(list, model.values), rows.indices.T, strict=False))
         layout = () if rows.suite is None else rows.suite.layout
         placed = [columns[entry] if isinstance(entry, int) else entry for entry in layout]
         return placed + [column for place, column in enumerate(columns) if place not in layout]

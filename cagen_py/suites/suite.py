@@ -1,7 +1,5 @@
 """A user's suite: its rows, and what else its file holds, such as ids and expected results."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict, deque
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """A suite that has no model: each column is a parameter, and its cells are the values."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -102,7 +100,7 @@ def _first_width(text: str) -> int:
     """Return the length of the first row of a JSON array. `json_sheet` names any fault."""
     try:
         return len(json.JSONDecoder().raw_decode(text.lstrip()[1:].lstrip())[0])
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         return 0
 
 

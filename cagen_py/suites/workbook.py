@@ -1,7 +1,5 @@
 """Arrays as Excel workbooks. Text is stored as text, so nothing in it becomes a number, a date or a formula."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

@@ -1,7 +1,5 @@
 """How many cores this process may use. joblib can tell too, but takes longer to import than a small job runs."""
 
-from __future__ import annotations
-
 import math
 import os
 from contextlib import suppress

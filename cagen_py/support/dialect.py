@@ -4,8 +4,6 @@ Arrays and the tuner's tables both go through this. Each supplies only what it k
 record looks like its header, and which quoted text looks like its rows.
 """
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator

@@ -1,9 +1,8 @@
 """The one error that bad input raises, and the wording that its messages share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+lazy from difflib import get_close_matches
 
 _flags: list[Mapping[str, str]] = []  # Of the running command, if any. Its threads see them too.
 
@@ -37,8 +36,6 @@ def spelling_flags(flags: Mapping[str, str]) -> Iterator[None]:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return text to append to an "unknown word" message: the nearest known word, or a few of them."""
-    from difflib import get_close_matches
-
     by_folded = {candidate.casefold(): candidate for candidate in known}
     if close := get_close_matches(word.casefold()[:100], by_folded, n=1):
         return f"; did you mean {by_folded[close[0]]!r}?"

@@ -1,13 +1,12 @@
 """Reading users' text files, and writing files whole or not at all."""
 
-from __future__ import annotations
-
 import codecs
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+lazy from tempfile import TemporaryDirectory
 
 from .errors import InputError, option
 
@@ -23,7 +22,7 @@ def checked_encoding(encoding: str | None) -> str:
     """Return Python's name for a text encoding. The default is UTF-8."""
     try:
         "".encode(encoding or "utf-8")  # Unlike `lookup`, it refuses codecs that are not for text.
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(
             f"{option('encoding')}: there is no encoding {encoding!r}; try cp1252 or utf-16"
         ) from None
@@ -87,8 +86,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield Path(path)  # A pipe or device cannot be swapped for a file.
         return
     if (descriptor := _descriptor(Path(path))) is not None:
-        from tempfile import TemporaryDirectory
-
         with TemporaryDirectory() as folder:
             yield (scratch := Path(folder, "output"))
             with scratch.open("rb") as source, open(descriptor, "wb", closefd=False) as stream:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+lazy import psutil
+
 from .errors import InputError
 
 MAX_PARAMETERS = 50_000  # Hidden ones included.
@@ -33,8 +35,6 @@ def check_rule_cells(cells: int, place: str) -> None:
 
 
 def available_memory() -> int:
-    import psutil
-
     available = psutil.virtual_memory().available
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
         return min(available, int(limit))

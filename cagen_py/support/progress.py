@@ -1,7 +1,5 @@
 """Cuts long work into short kernel calls, between which Ctrl-C and progress get their turn."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress

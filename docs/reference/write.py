@@ -3,8 +3,6 @@
 A docstring is taken as Markdown, except that a paragraph of `name: meaning` entries becomes a list.
 """
 
-from __future__ import annotations
-
 import inspect
 import json
 import re

@@ -1,7 +1,5 @@
 """What the test split says of a model: intervals and the confusion matrix."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -51,7 +49,9 @@ def intervals(
     low, high = bounds[:, 0]
     if metric.name == "accuracy":  # With few or no errors to resample, the bootstrap is too sure.
         weights = metric.weights_of(rows)
-        wilson = _wilson(whole[0], len(rows) if weights is None else weights.sum() ** 2 / (weights @ weights))
+        wilson = _wilson(
+            whole[0], len(rows) if weights is None else float(weights.sum() ** 2 / (weights @ weights))
+        )
         low, high = min(low, wilson[0]), max(high, wilson[1])
     return [float(low), float(high)], bounds[:, 1].tolist()
 

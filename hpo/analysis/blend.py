@@ -1,7 +1,5 @@
 """Choosing a blend on out-of-fold predictions, by greedy selection (Caruana and others, 2004)."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence

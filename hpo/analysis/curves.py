@@ -1,7 +1,5 @@
 """What a model's outputs for the test rows show, in few enough numbers to keep in the summary."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 
@@ -31,7 +29,7 @@ def describe_outputs(labels: Labels, output: Output, weights: Floats | None = No
     if output.ndim == 1:
         bins = np.searchsorted(np.sort(output), output) * _BINS // len(output)  # Equal values share one.
         return found | {"calibration": _calibration(bins, output, labels, weights)}
-    counts = np.bincount(labels, minlength=output.shape[1])
+    counts = np.bincount(labels.astype(np.intp), minlength=output.shape[1])
     is_binary = len(counts) == 2
     shown = [1] if is_binary else sorted(np.argsort(-counts, kind="stable")[:MOST_CURVES].tolist())
     found["curves"] = [

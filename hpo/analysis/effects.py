@@ -5,8 +5,6 @@ rows than that has terms, so the fit is Bayesian, expecting that few of them mat
 cannot tell apart are shrunk towards zero and get wide intervals.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -4,8 +4,6 @@ A quick screen of all columns on a few rows picks the suspects. Each of those th
 learned from, so that a category with a value for every few rows gains nothing by remembering them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import rankdata
+lazy from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ..data.preparation import Rows
 from ..data.table import Table
@@ -154,8 +153,6 @@ def _of_category(codes: NDArray[Any], sample: _Sample) -> float:
 
 
 def _of_number(values: NDArray[Any], sample: _Sample) -> float:
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
     ranks = np.unique(values, return_inverse=True)[1][:, None]  # Missing cells come last.
     kind = DecisionTreeClassifier if sample.classes else DecisionTreeRegressor
     tree = kind(max_leaf_nodes=32 + 2 * sample.classes, min_samples_leaf=2, random_state=0)

@@ -1,7 +1,5 @@
 """How much a model leans on each of the user's columns, from what its learners noted in training."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """A search's best trials."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The paper's measures of one model on the test split."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..evaluation.metrics import Labels, Metric

@@ -4,8 +4,6 @@ The k-th highest of n held-back negatives' scores lets more than `rate` of new n
 k of the n fell among the top `rate`. That count is binomial, whatever the model and the data.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The end of a run: its model meets the test rows for the first time, and is saved."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import cast

@@ -1,7 +1,5 @@
 """Telling one Python function from another, in any process: by its code and by the values that it reads."""
 
-from __future__ import annotations
-
 import dis
 import inspect
 import sys

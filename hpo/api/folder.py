@@ -1,7 +1,5 @@
 """Opening a run: its folder, its workers and its loop."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterator, Mapping

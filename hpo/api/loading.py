@@ -1,7 +1,5 @@
 """A run's model as an object that predicts, and that scikit-learn takes for a fitted estimator."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from typing import Any, NoReturn, Self

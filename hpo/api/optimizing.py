@@ -1,7 +1,5 @@
 """`hpo.optimize`: a covering array, then guided rounds, for any Python function."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager

@@ -1,13 +1,11 @@
 """The options that all runs on a table share."""
 
-from __future__ import annotations
-
 import inspect
 import os
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from typing import Any
 
 from cagen_py.support.errors import InputError, option
 
@@ -18,7 +16,6 @@ from ..evaluation.metrics import check_name, is_regression_metric
 from ..executors.base import core_budget
 from ..learners.params import is_count
 
-F = TypeVar("F", bound=Callable[..., Any])
 File = str | os.PathLike[str]
 Names = str | Sequence[str]
 Types = Mapping[str, str] | Sequence[str]
@@ -145,7 +142,7 @@ class Options:
         )
 
 
-def with_shared_options(function: F) -> F:
+def with_shared_options[F: Callable[..., Any]](function: F) -> F:
     """Complete a function's docstring with the meaning of the shared options that it takes."""
     taken = inspect.signature(function).parameters
     _, *entries = re.split(r"\n+(?=\w+: )", inspect.cleandoc(Options.__doc__ or ""))

@@ -1,7 +1,5 @@
 """Scoring new rows with a run's saved model."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Iterable, Iterator

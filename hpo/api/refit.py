@@ -1,7 +1,5 @@
 """Training winners again, on more rows, in the time that is left."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Sequence

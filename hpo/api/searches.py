@@ -1,7 +1,5 @@
 """What the kinds of search check and report alike."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """What every run on a table starts from: the table, its splits, a learner, a metric and a folder."""
 
-from __future__ import annotations
-
 import hashlib
 import warnings
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """`hpo sweep`: evaluate every row of one covering array."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from cagen_py.support.errors import InputError, option

@@ -1,7 +1,5 @@
 """`hpo tune`. One learner gets a covering array, then guided rounds, with every candidate raced."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Validation that is as quiet as the time allows: folds on a small table, a split and a sample on a large one."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from functools import partial
@@ -101,7 +99,7 @@ def _quiet_splits(
         return split(cv=options.cv)
     most = _MOST_FOLDS
     if len(table.target.classes) == 2:  # Each fold needs both classes, of the rows that are not tested.
-        most = min(most, max(2, np.bincount(table.labels).min() * 3 // 4))
+        most = min(most, max(2, int(np.bincount(table.labels).min()) * 3 // 4))
     try:
         splits = split(cv=int(min(most, max(_FOLDS, len(table.labels) // (1.5 * _QUIET_ROWS)))))
     except InputError:  # Too few rows or groups for so many.

@@ -1,7 +1,5 @@
 """Columns as they come from a file: plain numbers in their smallest type, or codes into distinct words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

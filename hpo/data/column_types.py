@@ -4,8 +4,6 @@ Training and prediction then make the column's features by the same code, each c
 off the whole table, without its labels.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple

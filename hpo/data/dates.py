@@ -1,7 +1,5 @@
 """Dates as people write them, read as seconds since 1970 in UTC, and their calendar parts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Hashing rows, a column at a time."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Negatives that no model learns from, so that a threshold set on them holds for new rows."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """scikit-learn's `X` and `y`, and any groups, times or weights beside them, as one frame with named columns."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Mapping

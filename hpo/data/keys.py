@@ -1,7 +1,5 @@
 """Telling a column that names its rows from one that describes them. A key can give the label away."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the first rows of a CSV file show: its separator, its decimal mark, and where its data begins."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -5,8 +5,6 @@ those only the columns that need them. `batches` yields values (numbers as they 
 `prepare` makes the matrix of any block of them, so that threads can share that work.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Numbers as people write them: `1,234.5`, `1.234,5`, `$5`, `5%`, `0xFF`, `true`. Each word is read once."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 

@@ -1,7 +1,5 @@
 """Test rows from a file or frame of their own, read as the training file was."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+lazy from scipy.sparse import vstack
 
 from cagen_py.support.errors import InputError, option
 
@@ -60,8 +59,6 @@ def with_test_file(table: Table, data: Features, encoding: str | None, decimal: 
         weights = np.append(weights, np.full(len(labels), weights.mean()))
         notes["weights"] = "the test rows have no weights, so they count equally."
     if sparse is not None:
-        from scipy.sparse import vstack
-
         sparse = vstack((sparse, outside.sparse[labelled]), "csr")
 
     def joined(column: str) -> Any:

@@ -1,7 +1,5 @@
 """Whether the settings of one run were tuned on rows that another run holds out, whatever their order."""
 
-from __future__ import annotations
-
 import base64
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Folds from the user's own scikit-learn splitter, or from a list of training and validation positions."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable
 from typing import Any

@@ -3,8 +3,6 @@
 A reader returns a cell's features, with a category as its code, or None to leave the cell to `read_column`.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """From a frame to a float32 matrix. Whatever is learned on the way comes from training rows alone."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field

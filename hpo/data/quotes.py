@@ -1,7 +1,5 @@
 """Quotes in CSV that Arrow would misread: one that is left open, and one behind a space."""
 
-from __future__ import annotations
-
 import io
 import re
 from typing import IO, Any

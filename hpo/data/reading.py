@@ -1,7 +1,5 @@
 """Reading a source's columns into compact features: a whole table for training, or batches for prediction."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any

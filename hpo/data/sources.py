@@ -1,7 +1,5 @@
 """Where rows come from: CSV (plain, compressed or zipped), Parquet or a data frame, as Arrow batches."""
 
-from __future__ import annotations
-
 import io
 import os
 import tarfile
@@ -19,6 +17,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+lazy import pyarrow.parquet
 
 from cagen_py.support.dialect import DECIMAL_MARKS
 from cagen_py.support.errors import InputError, option, suggestion
@@ -222,8 +221,6 @@ def _declared_kind(stored: pa.DataType) -> str | None:
 
 class _Parquet(Source):
     def __init__(self, path: Path) -> None:
-        import pyarrow.parquet
-
         self.path, self.label = path, str(path)
         with _opened(path) as file:
             schema = pyarrow.parquet.ParquetFile(file).schema_arrow
@@ -239,8 +236,6 @@ class _Parquet(Source):
         }
 
     def batches(self, columns: Sequence[str], keep_blank_rows: bool = False) -> Iterator[list[pa.Array]]:
-        import pyarrow.parquet
-
         stored = [self._stored[self.names.index(name)] for name in columns]
         with _opened(self.path) as file:
             for batch in pyarrow.parquet.ParquetFile(file).iter_batches(_BATCH_ROWS, columns=stored):

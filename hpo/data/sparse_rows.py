@@ -1,7 +1,5 @@
 """New rows for a model that learned from a sparse matrix. It may have millions of columns: x0, x1, ..."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property

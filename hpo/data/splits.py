@@ -1,7 +1,5 @@
 """Which rows train, validate and test. Rows that belong together are never on both sides of a split."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from cagen_py.support.errors import InputError, option, suggestion
 
@@ -183,9 +183,6 @@ def _groups(table: Table) -> tuple[Groups, list[str]]:
 
 def _join(first: Groups, second: Groups) -> Groups:
     """Return groups in which rows are together if either grouping has them together."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     offset = int(first.max()) + 1
     size = offset + int(second.max()) + 1
     links = coo_array((np.ones(len(first), dtype=bool), (first, second + offset)), shape=(size, size))

@@ -1,7 +1,5 @@
 """The table that a run learns from: features without identifiers, labels, and any groups, times or weights."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+lazy from sklearn.datasets import load_breast_cancer
 
 from cagen_py.support.errors import InputError, option, suggestion
 
@@ -309,8 +308,6 @@ def _type_notes(types: Mapping[str, ColumnType], ranked: Collection[str]) -> lis
 
 
 def _breast_cancer() -> pd.DataFrame:
-    from sklearn.datasets import load_breast_cancer
-
     bundle = load_breast_cancer(as_frame=True)
     frame: pd.DataFrame = bundle.data.assign(diagnosis=bundle.target_names[bundle.target])
     return frame

@@ -1,7 +1,5 @@
 """The column to predict: which task it sets, its classes, and which of them is positive."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import dataclass
@@ -83,7 +81,7 @@ def read_target(
     if not len(words):
         raise InputError(f"the target column {name!r} is empty")
     numbers = np.unique(reading.values[np.isfinite(reading.values)])
-    most = min(_MAX_GUESSED_CLASSES, reading.counts.sum() // 2)  # Classes repeat.
+    most = min(_MAX_GUESSED_CLASSES, int(reading.counts.sum()) // 2)  # Classes repeat.
     countable = len(numbers) <= 2 or (len(numbers) <= most and (numbers % 1 == 0).all())
     if task == "regression" or (task is None and reading.fits and not countable):
         if not reading.fits:
@@ -115,7 +113,7 @@ def read_target(
             f"the target column {name!r} has another value in nearly every row, as an identifier has"
         )
     if len(classes) == 2:
-        sizes = [reading.counts[[word == label for word in spelled]].sum() for label in classes]
+        sizes = [int(reading.counts[[word == label for word in spelled]].sum()) for label in classes]
         classes.append(classes.pop(_positive_position(classes, sizes, is_numbers, positive)))
     elif positive is not None:
         raise InputError(

@@ -1,16 +1,10 @@
 """A second core for loading. Arrow and NumPy work outside Python's global lock."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
+def ahead[T](items: Iterator[T]) -> Iterator[T]:
     """Yield the items, making each on another thread while the caller works on the one before."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)
@@ -19,7 +13,7 @@ def ahead(items: Iterator[T]) -> Iterator[T]:
             yield item
 
 
-def in_pairs(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def in_pairs[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map two items at a time. More would multiply the memory that work on whole columns takes."""
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(function, items))

@@ -1,7 +1,5 @@
 """Telling a spreadsheet's row of totals from data."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any

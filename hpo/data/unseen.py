@@ -1,7 +1,5 @@
 """The categories that a model has to take as missing."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 

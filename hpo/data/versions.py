@@ -1,7 +1,5 @@
 """Version strings such as `1.273.1735.0`, split into their parts. Each distinct string is split once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -39,7 +37,7 @@ def part_kinds(column: pd.Categorical) -> list[bool]:
     if (few >= 0).any() and not words[np.unique(few[few >= 0])].str.match(r"[vV]?\d+\.").any():
         return []
     counts = word_counts(column)
-    parts, filled = _parts(words), max(1, counts.sum())
+    parts, filled = _parts(words), max(1, int(counts.sum()))
     present = [counts[part.notna()].sum() for part in parts]
     if present[1] < _MOST * filled or present[2] < _RARE * filled:
         return []

@@ -1,7 +1,5 @@
 """What a booster will take on a table, foreseen from the table alone. It sizes a search without the clock."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The objective of `optimize`: what a user's function returns. Its trials' scores keep the user's sign."""
 
-from __future__ import annotations
-
 import copy
 import math
 import time

@@ -1,7 +1,5 @@
 """Comparing trials that ran to different stages of a race."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Sequence

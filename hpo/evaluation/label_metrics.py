@@ -1,7 +1,5 @@
 """The metrics that only count labels, by scikit-learn's names and with its arithmetic."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import partial

@@ -1,20 +1,16 @@
 """The one loop. It hands out tasks, waits for them, counts fits, and commits what ends to the store."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from cagen_py.support.errors import InputError
 
 from ..executors.base import Executor, Failure, Task, describe
 from .objective import Objective
 from .trial import Outcome, Trial
-
-T = TypeVar("T")
 
 OutcomeKey = tuple[str, int, int]  # The fit, its fidelity, and the fold.
 _PROGRESS_SECONDS = 1
@@ -79,7 +75,7 @@ class Loop:
         self._executor.cancel()
         self._pending = 0
 
-    def train(
+    def train[T](
         self,
         activity: str,
         tasks: Sequence[tuple[str, Callable[[Any], T]]],
@@ -113,7 +109,7 @@ class Loop:
             self.progress(f"{text}, {self.clock():.0f} s")
 
 
-def _attempt(objective: Objective, task: Callable[[Any], T]) -> T | Failure:
+def _attempt[T](objective: Objective, task: Callable[[Any], T]) -> T | Failure:
     try:
         return task(objective)
     except Exception as error:

@@ -1,7 +1,5 @@
 """scikit-learn's named metrics, as functions of labels and a model's output. Larger is always better."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Callable

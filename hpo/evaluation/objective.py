@@ -1,7 +1,5 @@
 """What a search optimises. An objective goes to each worker once, and is asked there for scores."""
 
-from __future__ import annotations
-
 import hashlib
 
 from ..learners.base import Plan, Tunable

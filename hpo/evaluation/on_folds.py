@@ -1,13 +1,11 @@
 """The objective of tuning: a learner's score on validation folds."""
 
-from __future__ import annotations
-
 import math
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 from zlib import crc32
 
 import numpy as np
@@ -40,11 +38,8 @@ class Folds(Protocol):
     def load(self, number: int) -> FoldData: ...
 
 
-AnyFolds = TypeVar("AnyFolds", bound=Folds)
-
-
 @dataclass
-class LearnerOnFolds(Objective, Generic[AnyFolds]):
+class LearnerOnFolds[AnyFolds: Folds](Objective):
     learner: Learner
     folds: AnyFolds
     scorer: Scorer  # The first of its scores ranks the candidates.

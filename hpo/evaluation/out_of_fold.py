@@ -1,7 +1,5 @@
 """A worker's task for a blend: one candidate on one fold, stopped where its loss is least, with its predictions."""
 
-from __future__ import annotations
-
 import math
 import time
 from typing import NamedTuple, cast

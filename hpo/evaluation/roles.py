@@ -4,8 +4,6 @@ Unless the run has a time limit, both decide by numbers and scores alone, so a s
 workers.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple

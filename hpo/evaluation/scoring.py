@@ -1,7 +1,5 @@
 """A run's score for any of its table's rows: by a named metric or by the user's own scorer, and weighted."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

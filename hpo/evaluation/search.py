@@ -4,8 +4,6 @@ Trials overlap, yet the outcome is the same for any number of workers. What a pr
 counting: trial j is visible from trial j + lag(j) on, and the search waits for it if it has to.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence

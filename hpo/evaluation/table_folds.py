@@ -1,7 +1,5 @@
 """A table's folds, each prepared with what its own training rows teach, and the objective on them."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """What evaluating a candidate leaves behind."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean

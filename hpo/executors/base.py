@@ -3,13 +3,13 @@
 A task is a function whose first argument is the run's shared object, which reaches each worker once.
 """
 
-from __future__ import annotations
-
 import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
+
+lazy from joblib import Parallel, delayed
 
 from cagen_py.support.cores import core_count
 from cagen_py.support.errors import InputError
@@ -92,8 +92,6 @@ class Batches(Executor):
         self._done: deque[tuple[Any, Any]] = deque()
 
     def next_done(self, timeout: float | None = None) -> tuple[Any, Any] | None:
-        from joblib import Parallel, delayed
-
         if not self._done:
             jobs, self._waiting = self._waiting, deque()
             results = Parallel(self.capacity)(delayed(task)(self.shared, *given) for _, task, given in jobs)

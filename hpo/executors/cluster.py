@@ -1,7 +1,5 @@
 """Workers on a Dask cluster."""
 
-from __future__ import annotations
-
 import uuid
 from concurrent.futures import CancelledError, Future
 from typing import Any
@@ -63,7 +61,7 @@ class Cluster(Pool):
             if len(self._waiting) > self.capacity:  # Workers may have joined.
                 self.capacity = max(1, sum(self._client.nthreads().values()))
             return super().next_done(timeout)
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             raise InputError(
                 f"{option('scheduler')} {self._address}: the connection was lost; run again to resume"
             ) from None

@@ -1,7 +1,5 @@
 """Executors behind `concurrent.futures`. A task that kills its worker is found by running suspects alone."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections import deque

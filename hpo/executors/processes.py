@@ -3,8 +3,6 @@
 The shared object reaches them through their pipe. A file would outlast a run that is killed.
 """
 
-from __future__ import annotations
-
 import os
 import signal
 import threading

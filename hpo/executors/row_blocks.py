@@ -5,20 +5,16 @@ LightGBM be told a count for one call: it keeps one for the whole process, and a
 call is a crash. So the limit is set in OpenMP itself, where it is the calling thread's alone.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from cagen_py.support.cores import core_count
-
-R = TypeVar("R")
 
 _LIMITED_BY_THREAD = ["libgomp", "libomp", "libiomp"]  # Not Microsoft's, whose limit is the whole process's.
 _LEAST_ROWS, _MOST_ROWS = 256, 8192
@@ -34,7 +30,7 @@ class RowBlocks:
     def __reduce__(self) -> tuple[Any, ...]:
         return RowBlocks, ()
 
-    def on_one_thread(self, function: Callable[..., R], *arguments: Any) -> R:
+    def on_one_thread[R](self, function: Callable[..., R], *arguments: Any) -> R:
         limits = [runtime.get_num_threads() for runtime in self._runtimes]
         for runtime in self._runtimes:
             runtime.set_num_threads(1)
@@ -44,7 +40,7 @@ class RowBlocks:
             for runtime, limit in zip(self._runtimes, limits, strict=True):
                 runtime.set_num_threads(limit)
 
-    def map(self, function: Callable[[Any], R], batches: Iterator[Any]) -> list[R]:
+    def map[R](self, function: Callable[[Any], R], batches: Iterator[Any]) -> list[R]:
         """Use as many cores as the caller's OpenMP limit allows, which joblib sets in its workers."""
         if (first := next(batches, None)) is None:
             return []

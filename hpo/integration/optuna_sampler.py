@@ -1,7 +1,5 @@
 """A covering array as an Optuna sampler."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Mapping, Sequence
 from numbers import Real

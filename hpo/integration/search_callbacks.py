@@ -1,12 +1,12 @@
 """What `set_callbacks` hears of a search: the same tree of tasks as from `GridSearchCV`."""
 
-from __future__ import annotations
-
 import itertools
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+lazy from sklearn.callback._callback_support import callback_management_context
 
 from ..learners.base import Learner, Training
 from ..learners.fold_data import FoldData
@@ -61,9 +61,6 @@ def reported_fit(search: Any, x: Any, y: Any, params: Params) -> Iterator[Tasks]
     if not has_callbacks(search):
         yield Tasks(search)
         return
-    # Older releases of scikit-learn have no callbacks.
-    from sklearn.callback._callback_support import callback_management_context
-
     told = {"estimator": search, "X": x, "y": y, "metadata": _metadata(params)}
     with callback_management_context(search):
         context = search._init_callback_context(max_subtasks=1 + (search.refit is not False))

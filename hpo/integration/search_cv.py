@@ -1,7 +1,5 @@
 """The replacement for `GridSearchCV` and `RandomizedSearchCV`."""
 
-from __future__ import annotations
-
 import math
 import time
 import warnings

@@ -1,7 +1,5 @@
 """The arguments of a scikit-learn search's `fit`, as the folds and the scorer of an objective."""
 
-from __future__ import annotations
-
 import inspect
 import math
 import warnings

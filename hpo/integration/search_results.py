@@ -1,7 +1,5 @@
 """Trials as scikit-learn's `cv_results_`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A scikit-learn search's time limit, which has to hold the refit too."""
 
-from __future__ import annotations
-
 import math
 import time
 from statistics import fmean

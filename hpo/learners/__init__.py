@@ -1,14 +1,10 @@
 """The learners. A learner's one file has its spaces, priors, fidelity, parameter rules and ways to share work."""
 
-from __future__ import annotations
-
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from cagen_py.support.errors import InputError, suggestion
 
-if TYPE_CHECKING:
-    from .base import Builtin
+lazy from .base import Builtin
 
 # By name: the module, the class, and the stems of the names of the estimators that it can stand in for.
 LEARNERS = {

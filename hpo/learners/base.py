@@ -1,7 +1,5 @@
 """What a search needs to know of a learner, and how any scikit-learn estimator provides it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Mapping, Sequence
 from importlib import import_module

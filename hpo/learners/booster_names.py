@@ -1,7 +1,5 @@
 """Features' names, as the boosters' own files may spell them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """What LightGBM and XGBoost have in common."""
 
-from __future__ import annotations
-
 from .base import Fidelity, Priors
 from .params import Params
 

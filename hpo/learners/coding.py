@@ -10,8 +10,6 @@
 A training row's means come from other inner folds, so that no row sees its own label, or its twin's or group's.
 """
 
-from __future__ import annotations
-
 import io
 import json
 from collections.abc import Sequence
@@ -187,7 +185,7 @@ def _encode(
     parts, count = int(part.max()) + 1, len(keys)
     cells = part * count + codes
     # By quantity (rows, then each target), inner fold and category.
-    sums = np.stack(
+    sums: NDArray[Any] = np.stack(
         [np.bincount(cells, one, parts * count).reshape(parts, count) for one in (None, *targets)]
     )
     visible = sums.sum(axis=1, keepdims=True) - sums if first is None else sums.cumsum(axis=1) - sums

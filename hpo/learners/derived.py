@@ -4,8 +4,6 @@ Trees approximate a ratio or a sum by a staircase, and find a cross of large cat
 such features on a first model's residuals follows OpenFE (Zhang and others, 2023).
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence
@@ -14,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+lazy import lightgbm
 
 from ..data.preparation import Matrix, as_float32
 from .fold_data import FoldData
@@ -54,8 +53,6 @@ def probe(data: FoldData) -> Any:
     """Return a small LightGBM model of some of a fold's training rows."""
 
     def train() -> Any:
-        import lightgbm
-
         rows = _sample(len(data.train_y), min(_PROBE_ROWS, max(1000, _PROBE_CELLS // data.train_x.shape[1])))
         classes = 0 if data.classes is None else len(data.classes)
         rounds = int(np.clip(_PROBE_TREES // (classes if classes > 2 else 1), *_PROBE_ROUNDS))

@@ -1,12 +1,10 @@
 """One fold's rows as a learner gets them."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +13,6 @@ from sklearn.utils import _safe_indexing
 from ..data.preparation import Preparation
 from ..data.splits import InnerFolds
 from .params import Params, identity
-
-T = TypeVar("T")
 
 _CACHED_CELLS = 200_000_000  # Under a gigabyte of what is built from one fold, for each thread.
 _MOST_CACHED = 32
@@ -56,7 +52,7 @@ class FoldData:
     _built: threading.local = field(default_factory=threading.local, init=False)
     _latest: threading.local = field(default_factory=threading.local, init=False)
 
-    def reuse(self, key: object, build: Callable[[], T]) -> T:
+    def reuse[T](self, key: object, build: Callable[[], T]) -> T:
         """Return what `build` made for this key earlier. Threads do not share; old entries make room."""
         built: dict[str, tuple[T, float, object]] = vars(self._built)
         name, start = identity(key), time.perf_counter()
@@ -68,7 +64,7 @@ class FoldData:
             del built[next(iter(built))]
         return built[name][0]
 
-    def shared(self, name: str, build: Callable[[], T]) -> T:
+    def shared[T](self, name: str, build: Callable[[], T]) -> T:
         """Return what the first thread to ask for this name has built."""
         with self._locks.setdefault(name, threading.Lock()):
             if name not in self._shared:

@@ -1,7 +1,5 @@
 """LightGBM, trained through its own API so that candidates can share binned data."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 from functools import cache

@@ -4,8 +4,6 @@ The library takes each row through all trees, which pushes them out of the proce
 faster through a few dozen trees at a time. Their leaves are then added in the library's order, to the same sums.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import cached_property, partial

@@ -4,8 +4,6 @@ The second is kernel ridge regression in Nystroem's approximation. Both are smoo
 blend gains from them even where they score worse alone.
 """
 
-from __future__ import annotations
-
 import io
 import math
 import warnings
@@ -18,6 +16,8 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, clone
+lazy from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.linear_model import LogisticRegression, Ridge
 
 from ..executors.base import checkpoint
 from .base import Builtin, Training
@@ -74,9 +74,6 @@ def _row_weights(data: FoldData) -> Output:
 
 
 def _fit_plain(model: Arrays, data: FoldData, penalty: float) -> Arrays:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression, Ridge
-
     rows = slice(None, None, len(data.train_y) * len(model["mean"]) // _MOST_CELLS + 1)
     x, y = scaled_columns(model, data.train_x[rows]), data.train_y[rows]
     counts = _row_weights(data)[rows]

@@ -1,7 +1,5 @@
 """What a linear or kernel model makes of rows. The model is only arrays, so it is saved as those."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -1,7 +1,5 @@
 """All the learners of a blend as one, for which the learner is a setting."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Self
 

@@ -1,7 +1,5 @@
 """A blend's output, from those of its members."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 import numpy as np

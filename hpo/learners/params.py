@@ -1,7 +1,5 @@
 """Settings, and how their values are told apart."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Any, TypeGuard
 

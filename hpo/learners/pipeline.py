@@ -1,7 +1,5 @@
 """A pipeline that ends in a tree learner: its earlier steps are fitted once for each of their settings."""
 
-from __future__ import annotations
-
 from copy import deepcopy
 from functools import wraps
 from typing import Any

@@ -1,7 +1,5 @@
 """A model's output, and a stand-in that shows it to scikit-learn's scorers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,13 +1,12 @@
 """What scikit-learn's trees make of rows, which are 32-bit floats in an array or a CSR matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import skops.io
 
 from cagen_py.support.errors import InputError
 
@@ -38,8 +37,6 @@ def average(trees: Sequence[Any], seen: NDArray[np.intp] | None, classes: int, x
 
 
 def load_trees(saved: bytes, classes: int) -> Predictor:
-    import skops.io
-
     model = skops.io.loads(saved, trusted=[_TREE_TYPE])
     trees = getattr(model, "estimators_", [model])
     for tree in trees:

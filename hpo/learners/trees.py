@@ -1,7 +1,5 @@
 """scikit-learn's decision trees and forests."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -15,6 +13,7 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import check_array, check_random_state
+lazy import skops.io
 
 from cagen_py.support.errors import InputError, option
 
@@ -76,8 +75,6 @@ class _TreeTraining(Training):
         return np.asarray(sum(tree.tree_.compute_feature_importances(normalize=False) for tree in self.trees))
 
     def export(self, names: Sequence[str] = ()) -> bytes:
-        import skops.io
-
         if names:
             self.estimator.feature_names_in_ = np.array(names, dtype=object)
         return bytes(skops.io.dumps(self.estimator))

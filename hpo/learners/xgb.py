@@ -1,13 +1,12 @@
 """XGBoost, trained through its own API so that candidates can share binned data."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import xgboost
 from numpy.typing import NDArray
+lazy from xgboost.sklearn import XGBClassifier, XGBRegressor
 
 from ..executors.base import checkpoint
 from .base import Builtin, Plan, Priors, Training, ranges
@@ -127,7 +126,7 @@ class XGBoost(Builtin):
 
     @classmethod
     def untuned(cls, classifies: bool, seed: int) -> Self:
-        return cls((xgboost.XGBClassifier if classifies else xgboost.XGBRegressor)(random_state=seed))
+        return cls((XGBClassifier if classifies else XGBRegressor)(random_state=seed))
 
     def default(self, name: str) -> Any:
         return _DEFAULTS.get(name) if self.defaults.get(name) is None else self.defaults[name]

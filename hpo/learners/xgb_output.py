@@ -4,8 +4,6 @@ For a single row, the library spends several times as long on setting up its tre
 all together and a level at a time. The walk adds the same 32-bit floats in the same order.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from functools import cached_property

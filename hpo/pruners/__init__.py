@@ -1,7 +1,5 @@
 """Pruners stop candidates that fall behind, and promote those that deserve more."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

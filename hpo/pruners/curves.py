@@ -1,7 +1,5 @@
 """One fold's scores as a model grows, and where they are heading."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

@@ -5,8 +5,6 @@ first fold, then each further fold. The model stays in memory as it grows, so no
 that moves in jumps, such as accuracy, a trial is stopped only if its Brier score is behind too.
 """
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Sequence

@@ -5,8 +5,6 @@ No later proposal reads a grown forest's score, so nothing waits for one.
 A leader gets the most trees allowed or, for a metric that counts labels, as many as could still change it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Protocol

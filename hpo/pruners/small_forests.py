@@ -4,8 +4,6 @@ A forest is an average, so its squared error is that of an endless forest plus t
 divided by their number. A few trees show both.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from statistics import fmean

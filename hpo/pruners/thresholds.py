@@ -1,7 +1,5 @@
 """The scores that a trial must have a chance of, at each stage, to go on."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any

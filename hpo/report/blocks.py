@@ -1,7 +1,5 @@
 """What a page is made of. All text is plain here; the template escapes it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A comparison's summary as text: the cells of its table, and the page for a terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..runs.summary import Summary

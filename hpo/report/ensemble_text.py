@@ -1,7 +1,5 @@
 """An ensemble run's summary as text for a terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..runs.summary import Summary

@@ -1,7 +1,5 @@
 """The sections for an ensemble."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 

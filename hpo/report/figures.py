@@ -3,14 +3,12 @@
 An image has one panel, so that the page can set them side by side or, on a narrow screen, one under another.
 """
 
-from __future__ import annotations
-
 import base64
 import functools
 import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -21,8 +19,6 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from ..evaluation.trial import Trial
 from .progress import Curve
 from .text import Facts
-
-P = ParamSpec("P")
 
 _BLUE, _GREY, _INK = "#1667b1", "#a9b1ba", "#1d2733"
 COLOURS = (_BLUE, "#d9822b", "#2e9367", "#8a4fb5", "#c93c50", "#12a5b8", "#8c6d31", "#d46fb3")
@@ -47,7 +43,7 @@ _STYLE: Any = {
 }
 
 
-def _image(draw: Callable[P, Axes]) -> Callable[P, str]:
+def _image[**P](draw: Callable[P, Axes]) -> Callable[P, str]:
     @functools.wraps(draw)
     def address(*arguments: P.args, **keywords: P.kwargs) -> str:
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():

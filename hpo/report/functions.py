@@ -1,7 +1,5 @@
 """The sections for a run of `optimize`, finished or not. Values have the function's own sign."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..evaluation.function import SIGNS, oriented

@@ -1,7 +1,5 @@
 """From a run's folder to its page."""
 
-from __future__ import annotations
-
 import os
 from importlib.resources import files
 from pathlib import Path

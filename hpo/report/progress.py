@@ -1,7 +1,5 @@
 """The best score so far, against time."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The sections for a sweep, a tune or a comparison, finished or not."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """The sections on what a run's model does with the test rows, and which columns it leans on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..runs.summary import Summary

@@ -1,7 +1,5 @@
 """A run's summary as text for a terminal."""
 
-from __future__ import annotations
-
 import json
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """A run's saved model: a JSON manifest beside a file in the learner's own format. Loading runs no code."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -217,7 +215,7 @@ def _manifest(run: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
                 f"{path}: this model has format {manifest['format']}, which needs a later cagen-py"
             )
         yield manifest if manifest["format"] == FORMAT else _from_format_1(manifest, Path(run))
-    except (InputError, OSError):
+    except InputError, OSError:
         raise
     except Exception as error:
         raise InputError(f"{path}: the saved model cannot be loaded: {error!r:.200}") from None

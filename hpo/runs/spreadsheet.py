@@ -1,7 +1,5 @@
 """CSV files whose text stays text when a spreadsheet opens them."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A run's folder: a SQLite store that every trial is committed to as it ends, and a lock."""
 
-from __future__ import annotations
-
 import json
 import os
 import sqlite3
@@ -54,7 +52,7 @@ class Store:
     def _undamaged(self, part: str) -> Iterator[None]:
         try:
             yield
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             advice = (
                 "repeat the run's command to rebuild it"
                 if part == "summary"

@@ -1,7 +1,5 @@
 """What a run's function returns, `--json` prints and the store keeps."""
 
-from __future__ import annotations
-
 from typing import Any, TypedDict
 
 

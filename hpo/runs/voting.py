@@ -1,7 +1,5 @@
 """Joining the members' outputs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 

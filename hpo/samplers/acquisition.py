@@ -1,7 +1,5 @@
 """Which candidate comes next. Each choice is a function of the seed, its number and earlier trials alone."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -160,7 +158,7 @@ class Acquisition:
             mean, deviation = predict(pinned(pool))
             price = np.exp(_THRIFT * np.maximum(self._cost(pool), least_cost))
             hope = expected_improvement(mean, deviation, expected.max()) / price
-            return pool[np.argsort(deviation / 2 - mean if cautious else -hope, kind="stable")]
+            return pool.take(np.argsort(deviation / 2 - mean if cautious else -hope, kind="stable"), axis=0)
 
         leaders = tried[np.argsort(-expected, kind="stable")[:_LEADERS]]
         pool = by_merit(np.vstack((self._near(leaders, _NEAR, _REACH, rng), self._random(_ANYWHERE, rng))))

@@ -1,7 +1,5 @@
 """Candidates that are known in advance: the rows of a covering array, of a grid, or drawn at random."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ..evaluation.loop import Loop

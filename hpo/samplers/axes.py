@@ -1,7 +1,5 @@
 """A parameter as an axis of about a hundred values, so that a candidate is a row of indices."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """A small Gaussian process: what the results so far say about candidates not yet tried."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The adaptive sampler: the defaults, a covering array, then a Gaussian process's choices. None comes twice."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections import deque

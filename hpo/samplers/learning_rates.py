@@ -5,8 +5,6 @@ one. So a search starts at a brisk rate that sinks as it goes on, and one trial 
 so far at a rate lower still.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The covering array that opens a guided search."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from ..space.domains import Choice, Domain

@@ -1,7 +1,5 @@
 """Unlike candidates for a blend: a covering array over learner, coding and settings, the likeliest rows first."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

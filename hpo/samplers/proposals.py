@@ -1,7 +1,5 @@
 """From settings to a proposal: at which fidelities to score them, and which of those may win."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress

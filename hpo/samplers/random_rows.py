@@ -1,7 +1,5 @@
 """Random search's rows of levels."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cagen_py.support.errors import InputError, option

@@ -1,7 +1,5 @@
 """The guided sampler for a plain function, which may be exact and may ignore some of its parameters."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Sets of values that a parameter or one of its levels stands for. Each maps 0..1 onto its values."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Spaces from files, from the presets and from scikit-learn's parameter grids."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -70,7 +68,7 @@ def _plain(value: Any) -> Any:
         return json.loads(
             json.dumps(value, default=lambda x: list(x) if isinstance(x, range) else x.tolist())
         )
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise InputError(
             "a space holds only JSON values; use CoveringArraySearchCV for other objects"
         ) from None
@@ -97,7 +95,7 @@ def _from_model(model: cagen_py.Model) -> Space:
     def typed(value: object) -> Any:
         try:
             return json.loads({"True": "true", "False": "false"}.get(value, value))  # type: ignore[call-overload]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return value
 
     parameters = [

@@ -1,7 +1,5 @@
 """A search space: parameters cut into levels, the constraints on their values, and the arrays over them."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import os

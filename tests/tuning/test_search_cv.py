@@ -173,7 +173,6 @@ class Listener:
         self.heard.append("teardown")
 
 
-@pytest.mark.skipif(not hasattr(GridSearchCV, "set_callbacks"), reason="scikit-learn is too old")
 def test_callbacks_hear_what_they_hear_from_grid_search():
     def heard(kind, **options):
         kind(TREE, {"max_depth": [1, 2]}, cv=2, **options).set_callbacks(listener := Listener()).fit(X, Y)

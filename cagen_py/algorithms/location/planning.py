@@ -95,7 +95,7 @@ class Planner:
         is_change[common] = False
         if not is_change.any() or (rules := self._rules_without(others)) is None:
             return
-        starts = np.column_stack([np.tile(cause, (is_change.sum(), 1)), np.flatnonzero(is_change)])
+        starts = np.column_stack([np.tile(cause, (int(is_change.sum()), 1)), np.flatnonzero(is_change)])
         if (first := self._first_allowed(rules, starts)) < len(starts):
             leaning = np.zeros(suspects.blank + 1)
             leaning[common] = -1

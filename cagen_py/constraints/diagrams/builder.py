@@ -3,8 +3,6 @@
 A diagram's leaves are values of any kind, so one `combine` serves arithmetic, comparisons and logic alike.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from fractions import Fraction

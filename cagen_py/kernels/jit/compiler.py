@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
@@ -27,7 +27,6 @@ _OPTIONS: dict[str, Any] = {
 _lock = threading.Lock()
 _registered: set[Callable[..., Any]] = set()
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 vectors_llvm.register()
 with suppress(ImportError, AttributeError):  # This too only saves time.
@@ -36,7 +35,9 @@ with suppress(ImportError, AttributeError):  # This too only saves time.
     _OPTIONS["pipeline_class"] = pipeline.QuickCompiler
 
 
-def compile_kernel(function: Function, args: tuple[Any, ...], helpers: Mapping[Any, Any]) -> Function:
+def compile_kernel[Function: Callable[..., Any]](
+    function: Function, args: tuple[Any, ...], helpers: Mapping[Any, Any]
+) -> Function:
     if numba.config.DISABLE_JIT:
         raise RuntimeError("NUMBA_DISABLE_JIT is set")
     with _lock, event.install_listener("numba:compile", _Announcer()), _without_collecting_garbage():

@@ -76,7 +76,7 @@ class _HelperLibrary(_KernelLibrary):
         return 0
 
     @property
-    def codegen(self) -> "_HelperLibrary":
+    def codegen(self) -> _HelperLibrary:
         return self  # Numba asks for it only to call `set_env`.
 
     def set_env(self, name: str, environment: Any) -> None:

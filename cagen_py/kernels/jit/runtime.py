@@ -12,12 +12,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, wraps
 from time import perf_counter, thread_time
-from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+lazy from .cache import holds
+lazy from .compiler import compile_kernel
 
 # How long one kernel may run as plain Python.
 _ONE_JOB_SECONDS = 0.4  # About what importing Numba and loading a cached kernel take.
@@ -50,7 +50,7 @@ class _PlainCall(threading.local):
 _plain_call = _PlainCall()
 
 
-def helper(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def helper[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Mark a function that kernels call. A plain kernel can be broken off wherever it calls one."""
 
     @wraps(function)
@@ -63,14 +63,14 @@ def helper(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     return timed
 
 
-def subroutine(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def subroutine[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Mark a helper so large that a copy in each caller would take long to compile."""
     timed = helper(function)
     _helpers[timed] = function, False
     return timed
 
 
-class Kernel(Generic[Arguments, Result]):
+class Kernel[**Arguments, Result]:
     """A loop that drivers call. It allocates nothing, changes only its arrays, and always takes the same types.
 
     The last field of a named tuple may also be None. Then the kernel is compiled apart, without what reads it.
@@ -113,8 +113,6 @@ class Kernel(Generic[Arguments, Result]):
 
     @cached_property
     def _is_stored(self) -> bool:
-        from .cache import holds  # A small job does not get this far, and is spared the import.
-
         return holds(self._function)
 
     def _seconds_left(self) -> float:
@@ -149,8 +147,6 @@ class Kernel(Generic[Arguments, Result]):
 
     def _compile(self, args: tuple[Any, ...]) -> Callable[Arguments, Result]:
         try:
-            from .compiler import compile_kernel
-
             return compile_kernel(self._function, args, _helpers)
         except Exception as error:
             if self.force_compiled:

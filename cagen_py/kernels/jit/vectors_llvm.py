@@ -61,7 +61,7 @@ def _define(function: Any, result: Any, parameters: list[Any], emit: Callable[..
     """Teach Numba a function. `emit` gets arrays as pointers and integers as 64 bits."""
 
     def typer(*args: Any) -> Any:
-        return result if all(map(isinstance, args, parameters)) else None
+        return result if all(map(isinstance, args, parameters, strict=False)) else None
 
     fixed_arity = [lambda a: typer(a), lambda a, b: typer(a, b), lambda a, b, c: typer(a, b, c)]
     type_callable(function)(lambda _: fixed_arity[len(parameters) - 1])
@@ -74,7 +74,7 @@ def _define(function: Any, result: Any, parameters: list[Any], emit: Callable[..
                 return context.cast(builder, value, kind, types.int64)
             return value
 
-        emitted = emit(builder, *map(unwrap, signature.args, args))
+        emitted = emit(builder, *map(unwrap, signature.args, args, strict=False))
         return context.get_dummy_value() if result is types.none else emitted
 
     lower_builtin(function, *parameters)(lower)

@@ -1,7 +1,5 @@
 """`hpo tune auto` from start to end: race a portfolio, choose a blend, test it, and refit it on all rows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import partial

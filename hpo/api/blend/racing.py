@@ -4,8 +4,6 @@ First folds are judged in the candidates' order, so without a time limit the res
 workers. Later first folds keep the workers busy meanwhile.
 """
 
-from __future__ import annotations
-
 import math
 import time
 from collections import defaultdict, deque
@@ -88,7 +86,7 @@ class BlendRace:
     def _has_outputs(self, number: int) -> bool:
         try:
             return bool(self.outputs(number))
-        except (OSError, ValueError, EOFError, BadZipFile):
+        except OSError, ValueError, EOFError, BadZipFile:
             return False
 
     def _has_result(self) -> bool:

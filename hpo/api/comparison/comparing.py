@@ -1,7 +1,5 @@
 """`hpo compare` from start to end."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

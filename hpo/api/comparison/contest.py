@@ -1,7 +1,5 @@
 """Strategies at work on one study: their runs, what is left to do, and the table of results."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from statistics import fmean

@@ -1,7 +1,5 @@
 """Each run's winner on the test split, and whether two strategies differ by more than noise."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path

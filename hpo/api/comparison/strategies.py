@@ -4,8 +4,6 @@ Within a run, a row of levels stands for the same drawn values whichever strateg
 differ only in the rows that they pick, and every array's fits are among the grid's.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace

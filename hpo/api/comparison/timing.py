@@ -1,7 +1,5 @@
 """What a strategy would take by itself, although a comparison trains each model only once."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """The paper's simple learners, on standardised features. Only a linear model needs its shard whole."""
 
-from __future__ import annotations
-
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB

@@ -1,7 +1,5 @@
 """Prepared rows, made a block at a time, since their whole matrix is several times the table's size."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import lightgbm

@@ -1,7 +1,5 @@
 """One experiment: choose the features, train whichever models the run's folder lacks, and score them."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,13 +1,13 @@
 """Workers' tasks: train one model on some rows, or rank the features."""
 
-from __future__ import annotations
-
 import re
 import time
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from sklearn.base import clone
+lazy from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from hpo.data.preparation import Preparation, Rows
 from hpo.evaluation.table_folds import TableObjective
@@ -58,9 +58,6 @@ def importances(
     by: str, preparation: Preparation, rows: Rows, threads: int, objective: TableObjective
 ) -> NDArray[Any]:
     """Return each feature's importance by the library: LightGBM's splits, or a forest's impurity."""
-    from sklearn.base import clone
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-
     folds, booster = objective.folds, objective.learner.estimator
     if by == "lgbm":
         model = clone(booster).set_params(n_jobs=threads, min_child_samples=min(20, 1 + len(rows) // 20))

@@ -1,7 +1,5 @@
 """LightGBM's settings for the ensemble: a preset, or the winner of an earlier run."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Mapping

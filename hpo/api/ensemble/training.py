@@ -1,7 +1,5 @@
 """`hpo ensemble` from start to end."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
