@@ -7,8 +7,9 @@ import signal
 import sys
 import time
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, TextIO
 lazy from importlib.metadata import version
 
 import typer
@@ -103,7 +104,7 @@ def run(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Users' names may not fit the locale.
     warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
-    interrupted = False
+    streams, interrupted = (sys.stdout, sys.stderr), False  # Typer may wrap them, and hide their errors.
 
     def interrupt(*_: object) -> None:
         nonlocal interrupted
@@ -123,7 +124,7 @@ def run(app: typer.Typer) -> None:
     finally:
         signal.signal(signal.SIGINT, handler)
         status.clear()
-        _drop_unwritable_output()
+        _drop_unwritable_output(streams)
 
 
 def _exit_status(app: typer.Typer) -> int | None:
@@ -156,9 +157,9 @@ def _open_closed_streams() -> None:
         sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
 
 
-def _drop_unwritable_output() -> None:
+def _drop_unwritable_output(streams: Iterable[TextIO]) -> None:
     """Python would try again on its way out, complain, and change the exit status."""
-    for stream in sys.stdout, sys.stderr:
+    for stream in streams:
         try:
             stream.flush()
         except OSError:

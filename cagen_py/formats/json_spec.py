@@ -78,9 +78,7 @@ def _parsed(text: str, path: str) -> dict[str, Any]:
 
 
 def _advice(error: json.JSONDecodeError) -> str:
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-    if before.endswith(",") and rest.startswith(("}", "]")):
-        return "remove the comma before the closing bracket"
+    rest = error.doc[error.pos :]
     if rest.startswith(("True", "False", "None")):
         return "write true, false and null in lower case"
     if rest.startswith(("//", "/*", "#")):

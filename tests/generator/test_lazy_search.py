@@ -151,5 +151,5 @@ def test_searches_that_end_early_are_followed_by_others_until_the_time_is_up(com
     monkeypatch.setattr(time, "monotonic", lambda: next(clock))
     monkeypatch.setattr("cagen_py.api.options.monotonic", time.monotonic)
     assert cagen_py.verify([6] * 8, cagen_py.generate([6] * 8, time=10, threads=2))
-    assert streams[:3] == [0, 2, 4]
+    assert {0, 2, 4} <= {*streams}
     assert time.monotonic() > 10

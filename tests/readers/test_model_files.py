@@ -157,7 +157,7 @@ def test_spec_is_returned_as_it_stands(saved):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"parameters": {"a": [1]},\n}', ":2: .*remove the comma"),
+        ('{"parameters": {"a": [1]},\n}', ":1: .*trailing comma"),
         ('{"parameters": {"a": [True]}}', ":1: .*lower case"),
         ('{"parameters": {"a": [1], "a": [2]}}', ": the key 'a' appears twice"),
         ('{"parameters": {"a": [1]}, "constraint": []}', ": .*did you mean 'constraints'"),

@@ -94,7 +94,7 @@ def test_seeds_that_fit_come_first_and_the_rest_are_skipped(run):
     )
 
 
-@pytest.mark.parametrize("seeds", ["A,B\n2,b\n", "\nA\tB\n2\tb\n", "2\tb\n"])
+@pytest.mark.parametrize("seeds", ["A,B\n2,b\n", "\nA\tB\n2\tb\n", "2\n1\n"])
 def test_seeds_with_no_line_of_names_get_one_warning(run, seeds):
     assert run(AB) == run(AB, "/e:s", seeds=seeds)
     assert run.warnings.startswith("s:1: this line must name the parameters") and "|" not in run.warnings
