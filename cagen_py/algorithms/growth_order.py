@@ -10,7 +10,7 @@ from . import tabu
 from .ipog import grow
 from .job import Job
 
-_LEVELS_PER_CLASH = (0.0, 0.15, 0.6)
+_LEVELS_PER_CLASH = (0.0, 0.15, 2.0)
 # On a smaller job the search makes up for a poor start, and below strength 4 the trial foretells little.
 _FEWEST_TUPLES, _LEAST_STRENGTH = 1 << 22, 4
 
