@@ -64,8 +64,8 @@ def sweep(
         arrays for tuning malware detectors.
 
     Work is shared wherever that changes no score. Equivalent candidates, such as those whose depth limit cannot
-    be reached, are trained once. A smaller forest or booster is read off a larger one, except with dart. Rows are
-    binned once for each fold, thread and setting of the binning parameters, except with XGBoost's `approx`.
+    be reached, are trained once. A smaller forest or booster is read off a larger one, except with dropout. Rows
+    are binned once for each fold, thread and setting of the binning parameters, except with XGBoost's `approx`.
     """
     options, learner = Options.among(locals()), builtin(model)
     if (strength is not None) + (array is not None) + grid > 1:

@@ -81,7 +81,7 @@ def _fit_plain(model: Arrays, data: FoldData, penalty: float) -> Arrays:
         ridge = Ridge(penalty).fit(x.astype(np.float64), y, counts)
         return {"weights": ridge.coef_[:, None], "intercept": np.array([ridge.intercept_])}
     warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.linear_model._logistic")
-    fitted = LogisticRegression(C=1 / penalty, max_iter=int(np.clip(_STEP_CELLS / x.size, *_STEPS)))
+    fitted = LogisticRegression(alpha=penalty, max_iter=int(np.clip(_STEP_CELLS / x.size, *_STEPS)))
     fitted.fit(x, y, counts)
     # A class that the rows lack stays unlikely. Of two, scikit-learn scores only the second.
     weights, intercept = (

@@ -43,6 +43,7 @@ _ALLOWED = {
     "device": (None, "cpu"),
     "tree_method": (None, "auto", "hist", "approx", "exact"),
 }
+_FEWEST_FOR_SETS = 4  # Categories. Left to itself, XGBoost splits off one at a time, however many there are.
 
 
 def _is_binned(params: Params) -> bool:
@@ -51,7 +52,7 @@ def _is_binned(params: Params) -> bool:
 
 class _Training(Training):
     def __init__(self, params: Params, data: FoldData) -> None:
-        self.data, self.rounds, self.is_dart = data, 0, params["booster"] == "dart"
+        self.data, self.rounds = data, 0
         self.options = {name: params[name] for name in _FOR_THE_MATRIX[:2]} | {"nthread": params["n_jobs"]}
         if data.splits_sets:
             kinds = ["c" if column in data.categories else "q" for column in range(data.train_x.shape[1])]
@@ -62,6 +63,8 @@ class _Training(Training):
         else:
             self.train, self.valid = data.reuse(key, lambda: self._bin(params))
         given = {name: value for name, value in params.items() if value is not None and name not in _UNUSED}
+        if data.splits_sets:
+            given.setdefault("max_cat_to_onehot", _FEWEST_FOR_SETS)
         self.booster = xgboost.Booster(given, [self.train, self.valid])
 
     def _bin(self, params: Params) -> tuple[xgboost.DMatrix, xgboost.DMatrix]:
@@ -85,12 +88,9 @@ class _Training(Training):
             self.rounds += 1
 
     def _output(self, x: Any) -> Output:
-        if self.is_dart:  # As the estimator predicts. From a matrix, dart's sums are rounded otherwise.
-            output = self.booster.inplace_predict(x, missing=self.options["missing"], validate_features=False)
-        else:
-            # The booster remembers its predictions for `valid`, and only adds the new trees.
-            matrix = self.valid if x is self.data.valid_x else xgboost.DMatrix(x, **self.options)
-            output = self.booster.predict(matrix, validate_features=False)
+        # The booster remembers its predictions for `valid`, and only adds the new trees.
+        matrix = self.valid if x is self.data.valid_x else xgboost.DMatrix(x, **self.options)
+        output = self.booster.predict(matrix, validate_features=False)
         return both_classes(output, self.data.classes is not None)
 
     def model(self) -> Predictions:
@@ -172,8 +172,10 @@ class XGBoost(Builtin):
                 (0 if leaves == 2 ** min(depth, 32) else leaves),
                 depth,
             )
-        # Dart rescales its earlier trees, so a prefix is not a smaller model.
-        return Plan(params, params[TREES] if params["booster"] == "dart" else params.pop(TREES))
+        # Only `rate_drop` and its kin make dart drop trees, and with those the estimator fits by itself.
+        if params["booster"] == "dart":
+            params["booster"] = "gbtree"
+        return Plan(params, params.pop(TREES))
 
     def effort(self, plan: Plan) -> float:
         leaves, depth = plan.params["max_leaves"], plan.params["max_depth"]

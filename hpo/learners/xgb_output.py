@@ -40,10 +40,10 @@ class XGBoostOutput:
 
     @cached_property
     def _walk(self) -> _Walk | None:
-        """Dart, parallel trees, sets of categories and other objectives are left to the library."""
+        """Dropout, parallel trees, sets of categories and other objectives are left to the library."""
         learner = json.loads(self.booster.save_raw("json"))["learner"]
         boosted, link = learner["gradient_booster"], _LINKS.get(learner["objective"]["name"])
-        if not link or boosted["name"] != "gbtree":
+        if not link or boosted["name"] != "gbtree" or "weight_drop" in boosted["model"]:
             return None
         trees = boosted["model"]["trees"]
         if boosted["model"]["gbtree_model_param"]["num_parallel_tree"] != "1" or not trees:

@@ -26,7 +26,7 @@ OBJECTIVES = {0: {}, 2: {"objective": "binary:logistic"}, 3: {"objective": "mult
         (2, {"grow_policy": "lossguide", "max_leaves": 20, "max_depth": 0}, True),
         (2, {"tree_method": "exact", "gamma": 3}, True),  # Pruning leaves dead nodes behind.
         (2, {"gamma": 1e9}, True),
-        (2, {"booster": "dart", "rate_drop": 0.3}, False),
+        (2, {"rate_drop": 0.3}, False),
         (3, {"num_parallel_tree": 2}, False),
         (0, {"objective": "reg:gamma"}, False),
         (2, {"feature_types": list("qqqc")}, False),

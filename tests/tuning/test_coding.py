@@ -86,7 +86,7 @@ def test_the_plain_linear_model_is_scikit_learn_s(classes):
     data, _ = fold_of(FRAME.assign(y=pd.qcut(FRAME.y + FRAME.x.fillna(0), classes, labels=False)))
     training = member("linear").untuned(True, 0).train({"penalty": 4.0}, data, 1)
     train, valid = (scaled_columns(training.arrays, x) for x in (data.train_x, data.valid_x))
-    expected = LogisticRegression(C=0.25, max_iter=200).fit(train, data.train_y).predict_proba(valid)
+    expected = LogisticRegression(alpha=4.0, max_iter=200).fit(train, data.train_y).predict_proba(valid)
     np.testing.assert_allclose(
         member("linear").load(training.export(), classes)(data.valid_x), expected, atol=1e-5
     )

@@ -242,7 +242,7 @@ def test_bad_input_is_a_value_error_naming_the_cause(grid, options, message):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("estimator", "grid"), [(Ridge(), {"alpha": [0.1, 1]}), (LogisticRegression(), {"C": [1]})]
+    ("estimator", "grid"), [(Ridge(), {"alpha": [0.1, 1]}), (LogisticRegression(), {"alpha": [1]})]
 )
 def test_passes_every_estimator_check_that_grid_search_passes(estimator, grid):
     def failures(kind):

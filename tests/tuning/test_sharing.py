@@ -64,7 +64,12 @@ def fits_for_equal_scores(estimator, grid, x, y, fit_params=None, **options):
         ),
         (XGB, {"max_leaves": [2, 8], "max_depth": [3], "tree_method": ["exact", "approx"]}, 4),
         (XGB, {"n_estimators": [2, 7], "subsample": [0.6], "colsample_bynode": [0.5], "max_bin": [8, 64]}, 2),
-        (XGB, {"n_estimators": [2, 5], "booster": ["dart"]}, 2),
+        pytest.param(
+            XGB,
+            {"n_estimators": [2, 5], "booster": ["dart", "gbtree"]},
+            1,
+            marks=pytest.mark.filterwarnings("ignore:.*`booster=dart` is deprecated"),  # From GridSearchCV.
+        ),
         (LGBM, {"num_leaves": [3, 4, 8, 20], "max_depth": [-1, 1, 2, 3, 25]}, 7),
         (LGBM, {"subsample_for_bin": [50, 280, 9000], "subsample": [0.5, 1.0]}, 2),
         (
@@ -91,6 +96,8 @@ def test_equivalent_candidates_and_prefixes_are_fitted_once(estimator, grid, fit
     [
         (LGBM, {"n_estimators": [2, 4], "bagging_freq": [1], "subsample": [0.5]}),
         (XGB, {"n_estimators": [2, 4], "eta": [0.1]}),
+        (XGB, {"n_estimators": [2, 4], "rate_drop": [0.5]}),
+        (XGBClassifier(one_drop=1, n_jobs=1), {"n_estimators": [2, 4]}),
         (RandomForestClassifier(random_state=np.random.RandomState(0)), {"n_estimators": [2, 4]}),
     ],
 )
