@@ -151,7 +151,7 @@ def _tabulated(function: Callable[..., Any], operands: list[Expression]) -> Expr
     column, size = sizes.popitem() if sizes else (None, 1)
     arguments = [leaf.table if isinstance(leaf, Lookup) else (leaf.value,) * size for leaf in leaves]
     try:
-        table = tuple(map(function, *arguments, strict=False)) if arguments else (function(),)
+        table = tuple(map(function, *arguments, strict=True)) if arguments else (function(),)
     except Exception:  # Whether it matters depends on the other rules.
         return None
     return Constant(table[0]) if column is None else Lookup(column, table)

@@ -280,6 +280,9 @@ class _Reader:
                 self.skipped = "the names in its header"
                 positions = iter(range(count))
                 return [None if column is None else next(positions) for column in columns]
+            absent = [name for column, name in enumerate(self.model.names) if column not in columns]
+            if columns.count(_UNKNOWN) > len(absent) and len(absent) < count:  # Some are the user's own.
+                raise InputError(f"{place}: the header has no column for {absent[0]!r}")
             self.model.column(names[columns.index(_UNKNOWN)].strip(), place)
         first: dict[int, int] = {}
         for position, column in enumerate(columns):
@@ -352,11 +355,12 @@ class _Reader:
         for line, record in islice(records, _RECORDS_ABOVE_HEADER):
             filled = [cell for cell in record if cell.strip()]
             names, is_row = self._names_in(filled), self._is_row(record)
+            enough_names = 2 * names > len(filled) or (names > 1 and separator != " ")
             if filled and names == len(filled):
                 merit = _NAMES, names
             elif filled and filled[0].startswith("#") and not is_row:
                 merit = _COMMENT, 0
-            elif (names if self.outdated else 2 * names > len(filled)) and not is_row:
+            elif (names if self.outdated else enough_names) and not is_row:
                 merit = _NAMES, names  # A header with other names too.
             elif len(filled) == count and (count > 1 or is_row) and separator != " ":
                 merit = _FULL_WIDTH, -line

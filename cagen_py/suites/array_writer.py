@@ -168,7 +168,7 @@ def _columns(
         cells: list[Any]
         guarded: dict[str, str] = {}
         if format == "xlsx":
-            cells = [FREE_CELL, *map(typed_cell, values, spellings(values), strict=False)]
+            cells = [FREE_CELL, *map(typed_cell, values, spellings(values), strict=True)]
         elif in_json:
             cells = [_json_text(FREE_CELL), *json_cells(values)]
             aliases = {level: list(map(_json_text, texts)) for level, texts in aliases.items()}

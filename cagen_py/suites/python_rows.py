@@ -63,7 +63,7 @@ def python_columns(rows: Rows) -> list[OwnColumn]:
     """Return the columns of rows whose model is not known. A cell that a row leaves out has the code -1."""
     if isinstance(rows, CoveringArray):
         model = rows.model
-        columns = list(map(OwnColumn, model.names, map(list, model.values), rows.indices.T, strict=False))
+        columns = list(map(OwnColumn, model.names, map(list, model.values), rows.indices.T, strict=True))
         layout = () if rows.suite is None else rows.suite.layout
         placed = [columns[entry] if isinstance(entry, int) else entry for entry in layout]
         return placed + [column for place, column in enumerate(columns) if place not in layout]

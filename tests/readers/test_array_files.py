@@ -181,3 +181,9 @@ def test_small_jobs_import_no_large_library(saved):
         "print({'lark', 'pandas', 'pyarrow'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, spec, pict, rows], text=True) == "set()\n"
+
+
+def test_a_suite_with_many_columns_of_its_own_is_told_which_parameter_it_lacks(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,b,c,result,owner,note\nT1,x,x,pass,me,\n")
+    with pytest.raises(InputError, match=r"a.csv:1: the header has no column for 'a'"):
+        read_array(path, dict.fromkeys("abc", ("x", "y")))
