@@ -30,8 +30,9 @@ NUMBER_TYPES = {*_INTEGERS, *_FLOATS, bool, np.bool_, type(None)}  # NumPy makes
 _MISSING_WORDS = set(MISSING.to_pylist())
 _WHOLE = re.compile(r"-?[0-9]{1,15}")
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+([eE][-+]?[0-9]+)?")
+# Python takes 24:00 for the next day, and pandas for no time at all.
 _ISO_TIME = re.compile(
-    r"(19|20)\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[+-]\d\d:[0-5]\d)?)?", re.ASCII
+    r"(19|20)\d\d-\d\d-\d\d([T ](?!24)\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[+-]\d\d:[0-5]\d)?)?", re.ASCII
 )
 # Trimmed ASCII that is no number with needless zeros: loose matching only lowers its case.
 _PLAIN_WORD = re.compile(r"(?!-?\d+[.,]0*$|0\d+$)[!-~]([ -~]*[!-~])?")

@@ -63,8 +63,8 @@ class _TreeTraining(Training):
     def _output(self, x: Any) -> Output:
         seen = self.data.encoded(self.estimator.classes_) if self.classes else None
         if x is not self.data.valid_x:
-            return average(self.trees, seen, self.classes, _as_matrix(x))
-        add_votes(self.total, self.trees[self.voted :], self.valid_x, seen)
+            return average([tree.tree_ for tree in self.trees], seen, self.classes, _as_matrix(x))
+        add_votes(self.total, [tree.tree_ for tree in self.trees[self.voted :]], self.valid_x, seen)
         self.voted = len(self.trees)
         return self.total / self.voted
 
@@ -122,6 +122,8 @@ class Tree(Builtin):
 
     def obstacle(self, params: Params) -> str | None:
         settings = self.defaults | params
+        if settings["categorical_features"] is not None:  # Only the estimator knows how it coded them.
+            return "categorical_features"
         return next(
             (name for name in ("oob_score", "warm_start") if settings.get(name)), super().obstacle(params)
         )

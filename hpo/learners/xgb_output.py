@@ -31,7 +31,8 @@ _LINKS: dict[str, Callable[[Output], Output]] = {
 
 class XGBoostOutput:
     def __init__(self, saved: bytes, classifies: bool) -> None:
-        self.booster, self._classifies = xgboost.Booster(model_file=bytearray(saved)), classifies
+        with xgboost.config_context(verbosity=0):  # It warns of settings that were deprecated after the save.
+            self.booster, self._classifies = xgboost.Booster(model_file=bytearray(saved)), classifies
 
     def __call__(self, x: Any) -> Output:
         if isinstance(x, np.ndarray) and len(x) == 1 and self._walk:

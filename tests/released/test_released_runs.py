@@ -20,7 +20,7 @@ from cagen_py import InputError
 HERE = Path(__file__).parent
 FINISHED = ["sweep", "tune", "tune-regression", "compare", "ensemble"]
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+pytestmark = pytest.mark.filterwarnings("error")
 
 
 def expected_summary(name):

@@ -28,7 +28,6 @@ from .conftest import EVERY_MEMBER, FEATURES, FEW, TABLE, save
 LABELS = TABLE.label
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("name", FINISHED)
 def test_a_released_run_loads_and_predicts_as_it_did(name):
     model, new = hpo.load(RELEASED / name), pd.read_csv(RELEASED / "new.csv")

@@ -125,6 +125,14 @@ def test_regressors_on_sparse_input_with_their_own_score(estimator):
     )
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")  # From the forest's own `fit`.
+@pytest.mark.parametrize("marked", ["from_dtype", np.array([False, True])])
+def test_forests_that_split_categories_get_separate_fits(marked, frame):
+    forest = RandomForestClassifier(categorical_features=marked, random_state=0)
+    x = frame[["a", "colour"]].astype({"colour": "category"})
+    assert fits_for_equal_scores(forest, {"n_estimators": [2, 4]}, x, frame.y) == 2
+
+
 @pytest.mark.parametrize("estimator", [LGBM, XGBClassifier(enable_categorical=True, n_jobs=1)])
 def test_boosters_on_categorical_columns(estimator, frame):
     x = frame.drop(columns="y").astype({"colour": "category"})
