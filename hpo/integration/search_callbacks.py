@@ -6,19 +6,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from sklearn import get_config
+from sklearn.utils.metadata_routing import process_routing
 lazy from sklearn.callback._callback_support import callback_management_context
 
 from ..learners.base import Learner, Training
 from ..learners.fold_data import FoldData
 from ..learners.params import Params
 
+_BEGIN, _END = "on_fit_task_begin", "on_fit_task_end"
+
 
 def has_callbacks(estimator: Any) -> bool:
     return bool(getattr(estimator, "_skl_callbacks", None))  # scikit-learn has no public way to ask.
 
 
-def _metadata(params: Params) -> Params | None:
-    return None if params.get("sample_weight") is None else {"sample_weight": params["sample_weight"]}
+def callback_params(search: Any, params: Params) -> dict[str, Params]:
+    """Return, for each hook, those of the parameters of `fit` that a search's callbacks ask for."""
+    if not has_callbacks(search):
+        return {}
+    if get_config()["enable_metadata_routing"]:
+        routed = process_routing(search, "fit", **params).callback
+    else:
+        routed = search._get_manual_callback_params(params.get("sample_weight"))
+    return {hook: dict(routed[hook]) for hook in (_BEGIN, _END)}
 
 
 class Tasks:
@@ -40,33 +51,33 @@ class Tasks:
         context.call_on_fit_task_end(estimator=self._search)
 
     @contextmanager
-    def fitting(self, name: str, estimator: Any, x: Any, y: Any, params: Params) -> Iterator[None]:
+    def fitting(self, name: str, estimator: Any, x: Any, y: Any, params: dict[str, Params]) -> Iterator[None]:
         if self._context is None:
             yield
             return
         with self._lock:
             context = self._context.subcontext(task_name=name, task_id=next(self._numbers))
-        told = {"estimator": self._search, "X": x, "y": y, "metadata": _metadata(params)}
+        told = {"estimator": self._search, "X": x, "y": y}
         try:
             with context.propagate_callback_context(estimator):
-                context.call_on_fit_task_begin(**told)
+                context.call_on_fit_task_begin(**told, metadata=params[_BEGIN])
                 yield
         finally:
-            context.call_on_fit_task_end(**told)
+            context.call_on_fit_task_end(**told, metadata=params[_END])
 
 
 @contextmanager
-def reported_fit(search: Any, x: Any, y: Any, params: Params) -> Iterator[Tasks]:
+def reported_fit(search: Any, x: Any, y: Any, params: dict[str, Params]) -> Iterator[Tasks]:
     """Set up a search's callbacks, yield the tasks of its `fit`, and tear them down."""
     if not has_callbacks(search):
         yield Tasks(search)
         return
-    told = {"estimator": search, "X": x, "y": y, "metadata": _metadata(params)}
+    told = {"estimator": search, "X": x, "y": y}
     with callback_management_context(search):
         context = search._init_callback_context(max_subtasks=1 + (search.refit is not False))
-        context.call_on_fit_task_begin(**told)
+        context.call_on_fit_task_begin(**told, metadata=params[_BEGIN])
         yield Tasks(search, context)
-        context.call_on_fit_task_end(**told)
+        context.call_on_fit_task_end(**told, metadata=params[_END])
 
 
 class _ReportedTraining(Training):
@@ -75,7 +86,7 @@ class _ReportedTraining(Training):
         self._tasks = tasks
 
     def grow(self, size: int) -> None:
-        x, y, params = self.data.train_x, self.data.train_y, self.data.fit_params
+        x, y, params = self.data.train_x, self.data.train_y, self.data.callback_params
         with self._tasks.fitting("candidate-split-evaluation", self.estimator, x, y, params):
             super().grow(size)
 

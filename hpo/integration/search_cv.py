@@ -41,7 +41,7 @@ from ..samplers.array import evaluate_all
 from ..samplers.guided import SEARCH_LEVELS, GuidedSampler
 from ..space.readers import LEVELS, grid_spaces
 from ..space.space import Candidate, Constraint, Space
-from .search_callbacks import ReportingLearner, Tasks, has_callbacks, reported_fit
+from .search_callbacks import ReportingLearner, Tasks, callback_params, has_callbacks, reported_fit
 from .search_inputs import SINGLE, TRAIN, ArrayFolds, Scorers, named_scorers, takes_weights
 from .search_results import cv_results, has_score
 from .search_time import TimeLimit, UntilLimit
@@ -142,7 +142,7 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
         X, y = indexable(X, y)
         objective = self._objective(spaces, X, y, params)
         folds = objective.folds
-        with reported_fit(self, X, y, params) as tasks:
+        with reported_fit(self, X, y, folds.callback_params) as tasks:
             loop = self._search(spaces, objective, tasks, limit)
             self._parameters = [space.parameters for space in spaces]
             trials = [trial for found in self._trials for trial in found]
@@ -171,7 +171,7 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
 
     def _refit(self, folds: ArrayFolds, tasks: Tasks) -> None:
         best = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
-        with tasks.fitting("refit-with-best-params", best, folds.x, folds.y, folds.fit_params):
+        with tasks.fitting("refit-with-best-params", best, folds.x, folds.y, folds.callback_params):
             start = time.perf_counter()
             best.fit(folds.x, *(() if folds.y is None else (folds.y,)), **folds.fit_params)
             self.best_estimator_, self.refit_time_ = best, time.perf_counter() - start
@@ -186,7 +186,8 @@ class CoveringArraySearchCV(GridSearchCV):  # type: ignore[misc]
             self._check_refit(list(scorers))
         fit_params, split_params, score_params = self._route(params, scorers)
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-        folds = ArrayFolds(self.estimator, x, y, list(splitter.split(x, y, **split_params)), fit_params)
+        splits = list(splitter.split(x, y, **split_params))
+        folds = ArrayFolds(self.estimator, x, y, splits, fit_params, callback_params(self, params))
         if not folds.splits:
             raise InputError("cv gave no splits")
         self.scorer_ = scorers if several else scorers[SINGLE]

@@ -35,6 +35,7 @@ class ArrayFolds:
     y: Any
     splits: list[tuple[Any, Any]]
     fit_params: Params
+    callback_params: dict[str, Params]  # By hook.
 
     def __len__(self) -> int:
         return len(self.splits)
@@ -68,7 +69,8 @@ class ArrayFolds:
             None if self.y is None else _safe_indexing(self.y, rows) for rows in (train, valid)
         )
         classes = np.unique(train_y) if train_y is not None and is_classifier(self.estimator) else None
-        return FoldData(train_x, train_y, valid_x, valid_y, classes, self.take(self.fit_params, train))
+        told = {hook: self.take(params, train) for hook, params in self.callback_params.items()}
+        return FoldData(train_x, train_y, valid_x, valid_y, classes, self.take(self.fit_params, train), told)
 
 
 def named_scorers(estimator: Any, scoring: Any) -> dict[str, Any]:

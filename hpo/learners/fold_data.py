@@ -42,6 +42,7 @@ class FoldData:
     valid_y: Any
     classes: NDArray[Any] | None
     fit_params: Params = field(default_factory=dict)
+    callback_params: dict[str, Params] = field(default_factory=dict)  # By hook of a search's callbacks.
     # Only a table's fold has the following.
     preparation: Preparation | None = None
     categories: dict[int, int] = field(default_factory=dict)  # By column: how many codes it has.

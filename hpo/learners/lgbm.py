@@ -123,8 +123,6 @@ class _Training(Training):
         return both_classes(output, self.data.classes is not None)
 
     def model(self) -> Predictions:
-        if not hasattr(lightgbm.LGBMClassifier, "decision_function"):
-            return Predictions(self._output, self.data.classes)
         model = _Predictions(self._output, self.data.classes)
         model.booster = self.booster
         return model

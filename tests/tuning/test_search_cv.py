@@ -11,6 +11,7 @@ import sklearn
 import xgboost
 from scipy.stats import loguniform, randint
 from sklearn.base import BaseEstimator, clone
+from sklearn.callback import FitCallback
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
@@ -156,26 +157,32 @@ def test_parallel_config_chooses_the_workers(backend):
     assert backend == "loky" or search.cv_results_["mean_test_thread"].all()
 
 
-class Listener:
+class Listener(FitCallback):
     def __init__(self):
         self.heard = []
 
     def setup(self, estimator, context):
         self.heard.append("setup")
 
-    def on_fit_task_begin(self, estimator, context, *, X=None):
+    def on_fit_task_begin(self, estimator, context, *, X=None, sample_weight=None):
         self.heard.append(("begin", context.task_name, context.task_id, context.max_subtasks, np.shape(X)))
+        self.heard.append(np.sum(sample_weight))
 
-    def on_fit_task_end(self, estimator, context):
-        self.heard.append(("end", context.task_name, context.task_id))
+    def on_fit_task_end(self, estimator, context, *, note=None):
+        self.heard.append(("end", context.task_name, context.task_id, np.sum(note)))
 
     def teardown(self, estimator, context):
         self.heard.append("teardown")
 
 
-def test_callbacks_hear_what_they_hear_from_grid_search():
+@pytest.mark.parametrize("given", [None, "sample_weight", "note"])
+def test_callbacks_hear_what_they_hear_from_grid_search(given):
     def heard(kind, **options):
-        kind(TREE, {"max_depth": [1, 2]}, cv=2, **options).set_callbacks(listener := Listener()).fit(X, Y)
+        listener, params = Listener(), {given: np.arange(len(Y)) + 1} if given else {}
+        with sklearn.config_context(enable_metadata_routing=given == "note"):
+            if given == "note":  # Only the callback asks for it.
+                listener.set_on_fit_task_end_request(note=True)
+            kind(TREE, {"max_depth": [1, 2]}, cv=2, **options).set_callbacks(listener).fit(X, Y, **params)
         return listener.heard
 
     expected = heard(GridSearchCV)
