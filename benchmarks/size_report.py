@@ -12,6 +12,7 @@ Group = dict[str, Record]
 
 _SETS = [
     ("size-grid", "best", "Uniform grid, t=2..5", "best known (Colbourn's tables)"),
+    ("off-grid", "best", "25 random uniform cases off that grid", "best known (Colbourn's tables)"),
     ("competition", "cagen", "Competition 2023, t=2 and 3", "cAgen"),
     ("competition", "best", "Competition 2023, t=2 and 3", "the best entrant (300 s each)"),
     ("cohen-t2", "best", "Cohen's 35, t=2", "best published (up to 1,000 s)"),

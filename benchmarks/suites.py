@@ -5,7 +5,9 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
+from random import Random
 from typing import Any, NamedTuple
 
 import cagen_py
@@ -50,6 +52,19 @@ def size_grid(corpus: Path) -> Iterator[Case]:
     for row in _table(corpus / "tables/size-grid.csv"):
         sizes = {"best": int(row["best_known"]), "ipog": int(row["plain_ipog"])}
         yield of_levels(f"{row['v']}^{row['k']}", int(row["t"]), **sizes)  # type: ignore[arg-type]
+
+
+def off_grid(corpus: Path) -> Iterator[Case]:
+    """Draw 25 cases that the grid lacks, from between its least and most levels and columns at each strength."""
+    grid = {(int(row["t"]), int(row["v"]), int(row["k"])) for row in _table(corpus / "tables/size-grid.csv")}
+    region: set[tuple[int, int, int]] = set()
+    for strength in {case[0] for case in grid}:
+        _, vs, ks = zip(*(case for case in grid if case[0] == strength), strict=True)
+        region.update(product([strength], range(min(vs), max(vs) + 1), range(min(ks), max(ks) + 1)))
+    known = [[int(row[key]) for key in "tvkN"] for row in _table(corpus / "tables/best-known.csv")]
+    for strength, levels, columns in sorted(Random(0).sample(sorted(region - grid), 25)):
+        best = min(rows for t, v, k, rows in known if (t, v) == (strength, levels) and k >= columns)
+        yield of_levels(f"{levels}^{columns}", strength, best=best)
 
 
 def competition(corpus: Path, strengths: tuple[int, ...] = (2, 3)) -> Iterator[Case]:
@@ -132,6 +147,7 @@ SUITES: dict[str, Callable[[Path], Iterator[Case]]] = {
     "paper": paper,
     "cagen-exports": cagen_exports,
     "size-grid": size_grid,
+    "off-grid": off_grid,
     "cohen-t2": partial(cohen, strength=2),
     "cohen-t3": partial(cohen, strength=3),
     **{f"hsca-t{strength}": partial(hsca, strength=strength) for strength in (3, 4, 5)},
