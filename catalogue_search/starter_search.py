@@ -52,9 +52,8 @@ def search(records: Records, random: Random, budget: Budget) -> None:
 
 
 def entry_of(levels: int, generators: list[Symmetry], starters: Cells, given: Cells) -> Entry:
-    if (
-        given == given[:, :1]
-    ).all():  # Constant rows are starters too: a code develops from the row of zeros.
+    # Constant rows are starters too: a code develops from the row of zeros.
+    if (given == given[:, :1]).all():
         starters, given = np.concatenate([given, starters]), given[:0]
     return Entry(
         levels,

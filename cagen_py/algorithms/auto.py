@@ -20,7 +20,7 @@ from .by_rows.rounds import Rounds
 from .constructions import Kind
 from .fill import filled
 from .growth_order import with_best_order
-from .heats import after_heats
+from .heats import run_heats
 from .job import Job
 from .lazy import LazySearch
 from .portfolio import Portfolio
@@ -161,7 +161,7 @@ class Auto:
             if self._budget.work_left > greedy_work:
                 consider(Kind.SEARCH, 1, self._budget.share(_CONSTRUCTION_SEARCH_SHARE), self._budget)
             if catalogued and not self._done:
-                self._arrays = after_heats(self._job, self._arrays, self.bound, self._budget, self._threads)
+                run_heats(self._job, self._arrays, self.bound, self._budget, self._threads)
         # FIPOG-F saves a few rows in a hundred, which is more than a search that barely gets started.
         barely_starts = self._job.times > 1 and self._budget.work_left < _BARELY_STARTED * self._entry_work
         if barely_starts and not self._done and _FIPOG_F_COST * greedy_work < self._budget.work_left:
