@@ -180,7 +180,7 @@ class _Grower:
             in_order=self.algorithm == "fipog",
             progress=np.array([done, 0, 0], np.int64),
             planned_span=np.empty((strength + 1, len(columns))),
-            summary=np.empty(7),
+            summary=np.empty(tuple_table.SUMMARY_SIZE),
             span=np.empty((strength + 1, len(columns)), np.int64),
             counter_planes=self.times.bit_length() if self.times > 1 else 0,
             wanted=no_words,

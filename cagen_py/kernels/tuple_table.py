@@ -46,7 +46,8 @@ from .primitives import set_bit
 INDEXES_FROM_ZERO = True
 
 # Items of the summary that `plan` writes.
-PACKED, ROW_COST, BLOCKS_PER_ROW, HOT_WORDS, TUPLES, PLANE_WORDS, BLOCK_WORDS = range(7)
+SUMMARY_SIZE = 7
+PACKED, ROW_COST, BLOCKS_PER_ROW, HOT_WORDS, TUPLES, PLANE_WORDS, BLOCK_WORDS = range(SUMMARY_SIZE)
 # Items of `Probe.extent`: where the row's blocks start in `blocks`, and how many masks it has.
 FIRST_BLOCK, MASK_COUNT = range(2)
 _FEWEST_TO_ADD_UP = 12  # Blocks. With fewer, counting each one's bits is quicker.

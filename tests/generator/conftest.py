@@ -1,7 +1,13 @@
 import pytest
 
 from cagen_py.algorithms import auto
+from cagen_py.kernels.jit.pipeline import QuickCompiler
 from cagen_py.kernels.jit.runtime import Kernel
+
+
+@pytest.fixture(autouse=True)
+def _no_silent_fallback(monkeypatch):
+    monkeypatch.setattr(QuickCompiler, "falls_back", False)
 
 
 @pytest.fixture(params=[True, False], ids=["compiled", "plain"])

@@ -123,7 +123,7 @@ def test_a_damaged_or_unwritable_cache_changes_nothing(tmp_path):
         "from cagen_py.kernels.jit.runtime import Kernel;"
         "plan = Kernel(table.plan.__wrapped__); plan.expect(9);"
         "span = np.empty((3, 3));"
-        "plan(np.array([3, 2]), 2, span, np.empty(5)); print(span[1, -1])"
+        "plan(np.array([3, 2]), 2, span, np.empty(table.SUMMARY_SIZE)); print(span[1, -1])"
     )
 
     def compile_with(cache):

@@ -65,9 +65,11 @@ def test_plain_work_is_bounded_and_the_switch_changes_no_result(fresh_kernels, m
 
 
 def plan_with(kernel):
-    span = np.empty((3, 3))
+    levels, span, summary = np.array([3, 2]), np.empty((3, 3)), np.empty(tuple_table.SUMMARY_SIZE)
+    tuple_table.plan(levels, 2, span.copy(), summary)  # Only plain Python checks that the arrays suffice.
+    span.fill(0)
     kernel.expect(9)
-    kernel(np.array([3, 2]), 2, span, np.empty(5))
+    kernel(levels, 2, span, summary)
     return span[1, -1]
 
 

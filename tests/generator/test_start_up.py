@@ -1,12 +1,13 @@
 """The shortcuts that make a command start, and a kernel compile, sooner. None may change a result."""
 
+import numba
 import numpy as np
 import pytest
 import typer.core
 import typer.main
 from cagen_cli import generator, plain_values, tuner
 
-from cagen_py.kernels.jit import cache, compiler, pipeline, runtime
+from cagen_py.kernels.jit import cache, compiler, pipeline, runtime, vectors
 from cagen_py.kernels.jit.runtime import Kernel, helper
 
 TEXTS = [
@@ -68,6 +69,7 @@ def _with_a_closure(table, places):
 @pytest.mark.parametrize("function", [_shuffle, _with_a_closure])
 def test_the_quick_compiler_agrees_with_python(function, tmp_path, monkeypatch):
     monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(pipeline.QuickCompiler, "falls_back", True)
     plain, compiled = np.arange(24, dtype=np.int16).reshape(2, 3, 4)[[0, 0]]
     places = np.array([-1, 0, 2, -3], np.int16)
     function(plain, places)
@@ -78,9 +80,26 @@ def test_the_quick_compiler_agrees_with_python(function, tmp_path, monkeypatch):
     assert isinstance(result.library, pipeline._KernelLibrary) == (function is _shuffle)
 
 
+def _touch(words, word, at):
+    words[word] = 1
+    vectors.store(words, at, vectors.splat(1))
+
+
+def test_bounds_checks_cover_vectors_and_the_promise_to_index_from_zero(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiler, "_cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", True)
+    monkeypatch.setitem(globals(), "INDEXES_FROM_ZERO", True)
+    words = np.zeros(3 * vectors.LANES, np.uint32)[vectors.LANES : -vectors.LANES]
+    kernel = compiler.compile_kernel(_touch, (words, 0, 0), runtime._helpers)
+    kernel(words, 15, 0)
+    for word, at in (16, 0), (-1, 0), (0, 1), (0, -1):
+        with pytest.raises(IndexError):
+            kernel(words, word, at)
+
+
 @pytest.mark.parametrize("stored", [False, True])
 def test_a_search_that_ends_at_once_is_not_worth_a_compile(stored, monkeypatch):
-    monkeypatch.setattr(cache, "holds", lambda _: stored)
+    monkeypatch.setattr(runtime, "holds", lambda _: stored)
     kernel = Kernel(lambda: "plain")
     monkeypatch.setattr(kernel, "_compile", lambda _: lambda: "compiled")
     kernel.allow(1000)

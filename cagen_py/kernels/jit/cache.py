@@ -14,7 +14,8 @@ from platformdirs import user_cache_path
 @cache
 def folder() -> Path:
     """Numba notices changes to a kernel's own file only, so the folder is named after all of them."""
-    sources = hashlib.sha256()
+    # Nor would Numba tell code that checks its indices from code that does not.
+    sources = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         sources.update(source.read_bytes())
     chosen = os.environ.get("NUMBA_CACHE_DIR")

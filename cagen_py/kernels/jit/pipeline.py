@@ -5,6 +5,7 @@ is optimised once, with its helpers in it. This leans on Numba's inner classes, 
 to Numba's own compiler, whose code does the same.
 """
 
+import dis
 from copy import copy
 from functools import cache
 from typing import Any
@@ -15,12 +16,13 @@ from numba.core import cgutils, codegen, compiler, lowering, typed_passes
 from numba.core.compiler_machinery import register_pass
 from numba.extending import models, register_model, typeof_impl
 
-# They serve closures, exceptions, array expressions and reference counts.
+# They serve closures, array expressions and reference counts.
 _NEEDLESS_PASSES = {
     *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function", "inline_inlinables"),
-    *("rewrite_semantic_constants", "generic_rewrites", "nopython_rewrites", "Rewrite_dynamic_raises"),
-    *("find_literally", "literal_unroll", "LiteralPropagation", "inline_overloads", "ir_legalization"),
+    *("rewrite_semantic_constants", "nopython_rewrites", "find_literally", "literal_unroll"),
+    *("LiteralPropagation", "inline_overloads", "ir_legalization"),
 }
+_PASSES_FOR_RAISING = {"generic_rewrites", "Rewrite_dynamic_raises"}
 
 
 class Record(types.NamedTuple):  # type: ignore[misc]
@@ -87,7 +89,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
     """Reaches an array's item in a few instructions. Numba takes dozens, which LLVM must then remove.
 
     A module that sets `INDEXES_FROM_ZERO` promises that its kernels never index an item from the end, and is
-    spared the test for that.
+    spared the test for that. NUMBA_BOUNDSCHECK holds it to its promise.
     """
 
     def lower_getitem(self, result: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:
@@ -108,9 +110,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         kind, index_kind, builder = self.typeof(array), self.typeof(index), self.builder
         is_tuple = isinstance(index_kind, types.BaseTuple)
         kinds = list(index_kind) if is_tuple else [index_kind]
-        is_plain = (
-            isinstance(kind, types.Array) and kind.layout == "C" and not self.context.enable_boundscheck
-        )
+        is_plain = isinstance(kind, types.Array) and kind.layout == "C"
         if not (
             is_plain and len(kinds) == kind.ndim > 0 and all(isinstance(k, types.Integer) for k in kinds)
         ):
@@ -123,6 +123,8 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
             size = builder.extract_value(fields, [field("shape"), axis])
             if its_kind.signed and not from_zero:
                 place = builder.select(cgutils.is_neg_int(builder, place), builder.add(place, size), place)
+            if self.context.enable_boundscheck:
+                cgutils.do_boundscheck(self.context, builder, place, size, axis)
             offset = place if offset is None else builder.add(builder.mul(offset, size), place)
         return builder.gep(builder.extract_value(fields, field("data")), [offset])
 
@@ -145,6 +147,8 @@ def _remembering(typing: Any) -> Any:
 
 
 class QuickCompiler(compiler.Compiler):  # type: ignore[misc]
+    falls_back = True  # Lets tests insist on this compiler.
+
     def __init__(self, *request: Any) -> None:
         super().__init__(*request)
         self._request = request
@@ -153,6 +157,8 @@ class QuickCompiler(compiler.Compiler):  # type: ignore[misc]
         try:
             return super().compile_extra(function)
         except Exception:
+            if not self.falls_back:
+                raise
             return compiler.Compiler(*self._request).compile_extra(function)
 
     def define_pipelines(self) -> list[Any]:
@@ -161,10 +167,12 @@ class QuickCompiler(compiler.Compiler):  # type: ignore[misc]
         state.library = library(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         state.typingctx = _remembering(state.typingctx)
+        raises = any(step.opname == "RAISE_VARARGS" for step in dis.get_instructions(state.func_id.func))
+        needless = _NEEDLESS_PASSES if raises else _NEEDLESS_PASSES | _PASSES_FOR_RAISING
         passes.passes = [
             (_Lowering if step is typed_passes.NativeLowering else step, description)
             for step, description in passes.passes
-            if step.name() not in _NEEDLESS_PASSES
+            if step.name() not in needless
         ]
         passes.finalize()
         return [passes]

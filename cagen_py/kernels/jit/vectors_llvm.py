@@ -74,6 +74,11 @@ def _define(function: Any, result: Any, parameters: list[Any], emit: Callable[..
                 return context.cast(builder, value, kind, types.int64)
             return value
 
+        if context.enable_boundscheck and parameters[0] is types.Array:
+            size = context.make_array(signature.args[0])(context, builder, args[0]).nitems
+            first = unwrap(signature.args[1], args[1])
+            for place in first, builder.add(first, _LONG(vectors.LANES - 1)):
+                cgutils.do_boundscheck(context, builder, place, size)
         emitted = emit(builder, *map(unwrap, signature.args, args, strict=False))
         return context.get_dummy_value() if result is types.none else emitted
 
