@@ -9,6 +9,7 @@ from ..support.progress import Pace
 from .job import Job
 
 _FIRST_SLICE = 16  # Rows. Rules can make one slow, so slices start small.
+_CELLS_AT_ONCE = 1 << 20  # Their numbers take 8 MB.
 
 
 def filled(job: Job, rows: Cells) -> Cells:
@@ -17,9 +18,10 @@ def filled(job: Job, rows: Cells) -> Cells:
     if not is_free.any():
         return rows
     fill_rows.expect(_plain_seconds(job, is_free))
-    uses = np.zeros(int(constraints.levels.sum()))
-    for column, (first, count) in enumerate(zip(constraints.first_cell, constraints.levels, strict=True)):
-        uses[first : first + count] = np.bincount(rows[:, column] + 1, minlength=count + 1)[1:]
+    uses, step = np.zeros(int(constraints.levels.sum())), 1 + _CELLS_AT_ONCE // rows.shape[1]
+    for r in range(0, len(rows), step):
+        cells = rows[r : r + step] + constraints.first_cell
+        uses += np.bincount(cells[~is_free[r : r + step]], minlength=len(uses))
     load_per_use = np.ones(len(uses))
     for (column, level), weight in job.model.weights.items():
         load_per_use[constraints.first_cell[column] + level] = 1 / weight

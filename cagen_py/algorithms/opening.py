@@ -15,6 +15,8 @@ from .job import Job
 _SHARE = 4  # One row in so many. A longer opening takes in rows with few free cells.
 _WORK_PER_CELL, _WORK_PER_STEP = 2, 20_000  # In the units of `Budget`.
 _MOST_CELLS = 1 << 23  # They take some 200 MB.
+# With fewer free cells an opening seldom gains, so it is left out where its cost would be felt.
+_LEAST_FREE_SHARE, _AMPLE_WORK = 1 / 20, 40_000_000
 _WEIGHT_OF_REPEATS = 20  # Against a cell's being set at all.
 
 
@@ -23,6 +25,8 @@ def with_opening(job: Job, rows: Cells, work: float) -> tuple[Cells, list[int]]:
     fixed, own = rows[: len(job.fixed)], rows[len(job.fixed) :]
     count = -(-len(own) // _SHARE)
     if count < 2 or own.size > _MOST_CELLS or count * (_WORK_PER_STEP + _WORK_PER_CELL * own.size) > work:
+        return rows, []
+    if work < _AMPLE_WORK and np.count_nonzero(own == FREE) < _LEAST_FREE_SHARE * own.size:
         return rows, []
     places = _most_even(own, np.array(job.model.levels), count)
     rows = rows.copy()

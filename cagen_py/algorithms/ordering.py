@@ -5,13 +5,16 @@ covered; and the greedy one that starts with the rows of an opening (see `openin
 then sorted by the tuples that each is first to hold, which lowers the coverage of no prefix.
 
 The effort is a share of what the array cost. Where that is too little, samples of the sets of columns stand for
-all of them, and a greedy step takes several rows. It is NumPy alone, and compiles nothing.
+all of them, and a greedy step takes several rows. Growth often leaves an order that those cannot better, so a
+rough trial comes first. It is NumPy alone, and compiles nothing.
 
     tuples[s, r]    the number of the tuple that row r holds in set s, or 0 if that one covers nothing
 """
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +30,8 @@ _WORK_PER_STEP, _WORK_PER_ROW_AND_STEP = 25_000, 8
 _MOST_ENTRIES = 1 << 22  # They take some 200 MB.
 _SETS_PER_COLUMN = 50  # A larger sample tells rows apart no better.
 _FEWEST_SETS, _FEWEST_STEPS = 16, 8  # With less, the order that growth has left is as good.
+_TRIAL_SHARE = 1 / 10  # Of the sample.
+_MOST_WORK_FOR_TRIAL = 500_000_000  # After a search, growth's order is gone.
 _NUMBERS_PER_ROW = 8  # A set has more tuples only if rules forbid most of them. They then share numbers.
 _GOLDEN = 2654435761  # 2^32 over the golden ratio. Its multiples spread tied rows evenly over the array.
 
@@ -45,23 +50,47 @@ def ordered(
     opening: Sequence[int] = (),
 ) -> Cells:
     """Return the rows best first, but for the first `fixed`. `work` is what making them took."""
-    half = allowance(work) / 2
     set_count = sum(math.comb(len(group.columns), group.strength) for group in groups)
+    half = allowance(work) / 2
     affordable = min(half / _WORK_PER_ENTRY, _MOST_ENTRIES) / max(1, len(rows))
     steps = int(half / (_WORK_PER_STEP + _WORK_PER_ROW_AND_STEP * len(rows)))
     if len(rows) - fixed < 2 or affordable < min(set_count, _FEWEST_SETS) or steps < _FEWEST_STEPS:
         return rows
     share = min(1, min(affordable, _SETS_PER_COLUMN * max(len(model.levels), 100)) / set_count)
+    rivals = partial(_rivals, model, groups, rows, fixed)
+    if share < 1 and not opening and work < _MOST_WORK_FOR_TRIAL:
+        greedy, grown = rivals(max(_TRIAL_SHARE * share, min(share, _FEWEST_SETS / set_count)), _FEWEST_STEPS)
+        if greedy.delay > grown.delay:
+            return rows
+    order, firsts, _ = min(rivals(share, steps, opening), key=lambda rival: rival.delay)
+    order[fixed:] = order[fixed:][np.argsort(-firsts[fixed:], kind="stable")]
+    return rows.take(order, axis=0)
+
+
+class _Rival(NamedTuple):
+    order: Ints
+    firsts: Ints  # How many tuples each place is the first to hold.
+    delay: int  # The sum of the places at which the tuples are first held.
+
+
+def _rivals(
+    model: ModelSpec,
+    groups: Sequence[Group],
+    rows: Cells,
+    fixed: int,
+    share: float,
+    steps: int,
+    opening: Sequence[int] = (),
+) -> list[_Rival]:
+    """Return the greedy orders on a share of the sets, and then the order that the rows have."""
     tuples = _tuples(model, rows, [_even_sample(group, share, 0) for group in groups])
     gains, batch = _Gains(tuples), -(-(len(rows) - fixed) // steps)
     orders = [_greedy_order(gains, fixed, batch, first) for first in ([(), opening] if opening else [()])]
     if share < 1:  # Its own sample would flatter a greedy order.
         tuples = _tuples(model, rows, [_even_sample(group, share, 0.5) for group in groups])
     places = np.arange(len(rows))
-    rivals = [(order, _first_holders(tuples, order)) for order in (*orders, places)]
-    order, firsts = min(rivals, key=lambda rival: int(rival[1] @ places))
-    order[fixed:] = order[fixed:][np.argsort(-firsts[fixed:], kind="stable")]
-    return rows.take(order, axis=0)
+    judged = [(order, _first_holders(tuples, order)) for order in (*orders, places)]
+    return [_Rival(order, firsts, int(firsts @ places)) for order, firsts in judged]
 
 
 def _even_sample(group: Group, share: float, offset: float) -> Ints:
@@ -135,7 +164,7 @@ class _Gains:
         tuples = tuples[self._waiting.take(tuples) > 0]
         if len(rows) > 1:
             tuples.sort()
-            tuples = tuples[np.diff(tuples, prepend=0) > 0]
+            tuples = np.concatenate([tuples[:1], tuples[1:][tuples[1:] != tuples[:-1]]])
         sizes = self._waiting.take(tuples)
         self._waiting[tuples] = 0
         places = (self._ends.take(tuples) - sizes.cumsum()).repeat(sizes)

@@ -76,6 +76,15 @@ def test_samples_and_batches_still_mend_a_poor_order():
     assert after > before + 0.05
 
 
+def test_an_order_that_wins_the_trial_stays_as_it_was_grown():
+    model = Model([3] * 50)
+    rows = generate(model, 3, algorithm="fipog", best_first=False).indices
+    kept, after_search = (ordering.ordered(model, model.requirements(3), rows, 0, work) for work in (0, 1e9))
+    assert np.array_equal(kept, rows) and not np.array_equal(after_search, rows)
+    quarters = [verify(model, one[: len(rows) // 4], 3).coverage for one in (kept, after_search)]
+    assert quarters[0] > quarters[1] - 0.01
+
+
 def test_many_levels_under_tight_rules_share_numbers():
     model = Model([3000, 3000, 2])
     rows = np.array([[v, v, v % 2] for v in (0, 0, 1, 2999)], np.int16)

@@ -55,7 +55,7 @@ PINNED = {
     "negatives": (24, 20, "5b3e54a88b57"),
     "fipog": (307, 210, "1e312cd5cd49"),
     "fipog-f": (91, 70, "ee09f351066c"),
-    "fipog-f2": (262, 128, "1eca11736b00"),
+    "fipog-f2": (262, 128, "e5c61f58c1da"),
     "orthogonal array": (144, 144, "bc89e4c1aad5"),
     "zero sum": (180, 180, "189d10280520"),
     "binary pairs": (9, 9, "15fbed380e6e"),
