@@ -11,6 +11,8 @@ from typing import Any
 
 import joblib
 
+from ..executors.pickling import resolve_imports
+
 _MOST_ITEMS = 100  # A longer collection is data, and is hashed whole.
 _DEEPEST = 20  # So is whatever lies so deep, well within Python's limit on recursion.
 
@@ -44,7 +46,8 @@ def _split(value: Any) -> tuple[Any, dict[Any, Any]]:
         return "descriptor", {"func": value.fget if isinstance(value, property) else value.__func__}
     if inspect.isfunction(value):
         steps = list(_instructions(value.__code__))
-        is_own = not _is_installed(value.__code__.co_filename)
+        if is_own := not _is_installed(value.__code__.co_filename):
+            resolve_imports(value)
         names = [name for step, name in steps if is_own and step == "LOAD_GLOBAL"]
         read = {name: value.__globals__[name] for name in names if name in value.__globals__}
         for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
@@ -56,6 +59,7 @@ def _split(value: Any) -> tuple[Any, dict[Any, Any]]:
     if inspect.isclass(value):
         members = vars(value).items() if _is_own(value) else ()
         parts = {k: v for k, v in members if inspect.isfunction(v) or not k.startswith(("__", "_abc_"))}
+        parts.pop("__annotate_func__", None)  # It refers to the class's line, and to caches.
         return value.__qualname__, parts | ({"(bases)": value.__bases__} if members else {})
     if isinstance(value, dict) and len(value) <= _MOST_ITEMS:
         return [_hash(key) for key in value], dict(enumerate(value.values()))

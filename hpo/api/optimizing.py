@@ -8,8 +8,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any, cast
 
-import cloudpickle
-
 import cagen_py
 from cagen_py.support.errors import InputError, option, suggestion
 
@@ -17,6 +15,7 @@ from ..evaluation.function import SIGNS, FunctionObjective, oriented
 from ..evaluation.search import Search
 from ..evaluation.trial import best_trial
 from ..executors.base import core_budget, describe
+from ..executors.pickling import dumps
 from ..learners.params import Params
 from ..runs.spreadsheet import write_trials
 from ..runs.store import STORE, Store, read_fact
@@ -124,7 +123,7 @@ def _check(function: object, direction: object, options: Options) -> None:
         )
     if options.scheduler is not None or core_budget(options.jobs) > 1:
         try:
-            cloudpickle.dumps(function)
+            dumps(function)
         except Exception as error:
             raise InputError(
                 f"the function cannot be sent to workers ({describe(error)}); use {option('jobs', 1)}"

@@ -4,9 +4,12 @@ import uuid
 from concurrent.futures import CancelledError, Future
 from typing import Any
 
+import cloudpickle
+
 from cagen_py.support.errors import InputError, option
 
 from .base import DIED, Task
+from .pickling import dumps
 from .pool import Pool
 
 try:
@@ -24,6 +27,13 @@ class _Shared(distributed.WorkerPlugin):
 
     def __init__(self, shared: Any) -> None:
         self.shared = shared
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpacked, (dumps(self.shared),)
+
+
+def _unpacked(pickled: bytes) -> _Shared:
+    return _Shared(cloudpickle.loads(pickled))
 
 
 def _run_on_shared(name: str, task: Task, *arguments: Any) -> Any:

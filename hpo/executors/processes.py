@@ -19,6 +19,7 @@ import cloudpickle
 from joblib.externals.loky import ProcessPoolExecutor
 
 from .base import Task, core_budget
+from .pickling import dumps
 from .pool import Pool
 
 _IDLE_SECONDS = 60
@@ -42,7 +43,7 @@ class _Returned:
 class Processes(Pool):
     def __init__(self, shared: Any, capacity: int) -> None:
         super().__init__(shared, capacity)
-        self._name, self._pickled = uuid.uuid4().hex, cloudpickle.dumps(shared)
+        self._name, self._pickled = uuid.uuid4().hex, dumps(shared)
         self._executor = _warm.pop(capacity, None)
 
     def _start(self, task: Task, arguments: tuple[Any, ...]) -> Future[Any]:

@@ -3,6 +3,7 @@
 import inspect
 import math
 import warnings
+from annotationlib import Format
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Number
@@ -85,7 +86,7 @@ def named_scorers(estimator: Any, scoring: Any) -> dict[str, Any]:
 def takes_weights(scorer: Any) -> bool:
     if asks := getattr(scorer, "_accept_sample_weight", None):  # scikit-learn has no public way to ask.
         return bool(asks())
-    return "sample_weight" in inspect.signature(scorer).parameters
+    return "sample_weight" in inspect.signature(scorer, annotation_format=Format.STRING).parameters
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,8 @@ class SavedTree:
     n_features: int
 
     def predict(self, x: Any) -> Output:
-        return self.values.take(self.splits.apply(x), axis=0)
+        leaves: NDArray[np.intp] = self.splits.apply(x)
+        return self.values.take(leaves, axis=0)
 
 
 def read_trees(saved: bytes) -> tuple[list[SavedTree], NDArray[np.intp] | None]:

@@ -69,7 +69,7 @@ def test_scikit_learn_inspects_plots_and_calibrates_it(booster):
     assert metrics.RocCurveDisplay.from_estimator(model, x, y, pos_label="malware", ax=ax).roc_auc > 0.85
     assert metrics.PrecisionRecallDisplay.from_estimator(model, x, y, ax=ax).average_precision > 0.85
     assert metrics.ConfusionMatrixDisplay.from_estimator(model, x, y, ax=ax).confusion_matrix.sum() == 150
-    assert CalibrationDisplay.from_estimator(model, x, y, ax=ax).prob_true.size
+    assert CalibrationDisplay.from_estimator(model, x, y, n_bins=5, strategy="uniform", ax=ax).prob_true.size
     shown = PartialDependenceDisplay.from_estimator(
         model, x.fillna(0), ["ratio"], grid_resolution=3, ax=figure.add_subplot()
     )

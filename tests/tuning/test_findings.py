@@ -55,7 +55,7 @@ def test_curves_and_rates_are_those_of_scikit_learn(digits, weighted):
 def test_calibration_is_that_of_scikit_learn_and_shows_a_model_that_is_too_sure():
     labels, output = detector()
     bins = describe_outputs(labels, output)["calibration"]
-    expected = calibration_curve(labels, output[:, 1], n_bins=10)
+    expected = calibration_curve(labels, output[:, 1], n_bins=10, strategy="uniform")
     assert np.allclose([[one[key] for one in bins] for key in ("observed", "predicted")], expected)
 
     def covered(bins):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -135,6 +136,34 @@ def test_a_call_that_kills_its_worker_fails_alone():
     summary = hpo.optimize(lambda p: p["n"] or os._exit(1), {"n": [0, 1, 2]}, jobs=2)
     assert (summary["best_value"], summary["failed"]) == (1, 1)
     assert "worker died" in summary["first_failure"]
+
+
+_SCRIPT = """
+import hpo
+lazy import wsgiref.headers
+lazy from settings import FLOOR
+
+class Objective:
+    unit: int = 1
+
+    def __call__(self, params: OnlyForTypeCheckers):
+        return FLOOR + params["n"] + len(wsgiref.headers.Headers())
+
+if __name__ == "__main__":
+    summary = hpo.optimize(Objective(), {"n": [1, 2]}, jobs=JOBS)
+    print(summary["best_value"], summary["fits"])
+"""
+
+
+def test_a_script_may_import_lazily_defer_annotations_and_be_moved():
+    def run(floor, jobs, above=""):
+        Path("settings.py").write_text(f"FLOOR = {floor}")
+        Path("script.py").write_text(f"{above}JOBS = {jobs}{_SCRIPT}")
+        return subprocess.check_output([sys.executable, "script.py"], text=True).split()
+
+    assert run(0, jobs=2) == ["1.0", "2"]
+    assert run(0, jobs=1, above="\n\n") == ["1.0", "0"]
+    assert run(10, jobs=1) == ["11.0", "2"]
 
 
 def test_the_spaces_constraints_and_the_calls_both_hold():
