@@ -22,7 +22,7 @@ import hpo
 
 from .harness import Record, Results, options, timed
 
-SIZES = {"small": (8, 1000), "large": (60, 100_000)}  # The model's parameters, and the table's rows.
+SIZES = {"small": (8, 1000), "large": (60, 30_000)}  # The model's parameters, and the table's rows.
 _ON_TABLE = "--data table.csv --target y --out"
 
 
@@ -30,8 +30,14 @@ def _model() -> cagen_py.Model:
     return cagen_py.load("model.json")
 
 
-def _rows() -> Any:
-    return cagen_py.read_array("rows.csv", _model())
+def _rows(extension: str = "csv") -> Any:
+    return cagen_py.read_array(f"rows.{extension}", _model())
+
+
+def _locate() -> object:
+    results = pd.read_csv("results.csv")
+    failed = results.pop("result") == "fail"
+    return cagen_py.locate(_model(), results, failed.tolist(), strength=3)
 
 
 def _on_table(function: str, *model: str, **given: Any) -> Callable[[], object]:
@@ -49,6 +55,21 @@ FEATURES: dict[str, tuple[str, Callable[[], object]]] = {
     "cagen-py verify --t 3": ("model.json rows.csv", lambda: cagen_py.verify(_model(), _rows(), 3)),
     "cagen-py shrink --t 3": ("model.json rows.csv", lambda: cagen_py.shrink(_model(), _rows(), 3)),
     "cagen-py compare --t 3": ("model.json rows.csv", lambda: cagen_py.compare(_model(), {"a": _rows()}, 3)),
+    "cagen-py verify --t 3 suite.csv": ("", lambda: cagen_py.verify("suite.csv", strength=3)),
+    "cagen-py update --t 3": (
+        "changed.json rows.csv",
+        lambda: cagen_py.update(cagen_py.load("changed.json"), "rows.csv", 3).array.write("python.csv"),
+    ),
+    "cagen-py locate --t 3": ("model.json results.csv --outcome result", _locate),
+    "cagen-py pict": (
+        "model.pict",
+        lambda: cagen_py.generate(cagen_py.load("model.pict")).write("python.tsv"),
+    ),
+    "cagen-py generate --t 3 --algorithm fipog -o rows.xlsx": (
+        "model.json",
+        lambda: cagen_py.generate(_model(), 3, algorithm="fipog").write("python.xlsx"),
+    ),
+    "cagen-py verify --t 3 model.json rows.xlsx": ("", lambda: cagen_py.verify(_model(), _rows("xlsx"), 3)),
     **{
         f"hpo sweep {model}": (f"{_ON_TABLE} sweep-{model}", _on_table("sweep", model))
         for model in ("dt", "xgb")
@@ -67,11 +88,25 @@ FEATURES: dict[str, tuple[str, Callable[[], object]]] = {
 }
 
 
-def write_inputs(parameters: int, rows: int) -> None:
+def write_models(parameters: int) -> None:
     rng = np.random.default_rng(parameters)
     levels = {f"p{n}": list(range(count)) for n, count in enumerate(rng.integers(2, 8, parameters))}
-    rules = [f"p{n} != 0 or p{n + 1} != 1" for n in range(0, parameters - 1, 3)]
+    ruled = range(0, parameters - 1, 3)
+    rules = [f"p{n} != 0 or p{n + 1} != 1" for n in ruled]
     Path("model.json").write_text(json.dumps({"parameters": levels, "constraints": rules}), encoding="utf-8")
+    changed = {"parameters": levels | {"new": [0, 1, 2]}, "constraints": [*rules, "p1 != 0 or p2 != 0"]}
+    Path("changed.json").write_text(json.dumps(changed), encoding="utf-8")
+    lines = [f"{name}: {', '.join(map(str, values))}" for name, values in levels.items()]
+    lines += [f"IF [p{n}] = 0 THEN [p{n + 1}] <> 1;" for n in ruled]
+    Path("model.pict").write_text("\n".join(lines), encoding="utf-8")
+    cagen_py.generate(levels, 3, algorithm="fipog").write("suite.csv")
+    run = pd.DataFrame(list(cagen_py.generate(_model(), 3, algorithm="fipog")))
+    fails = (run.p2 == 1) & (run.p5 == 0) & (run.p7 == 1)
+    run.assign(result=np.where(fails, "fail", "pass")).to_csv("results.csv", index=False)
+
+
+def write_table(rows: int) -> None:
+    rng = np.random.default_rng(rows)
     table = pd.DataFrame(rng.normal(size=(rows, 18)).round(3)).add_prefix("x")
     table["kind"], table["count"] = rng.choice(list("abcdefgh"), rows), rng.poisson(9, rows)
     signal = (
@@ -90,7 +125,9 @@ def measure(feature: str) -> Record:
 
 def measure_all(size: str) -> Record:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        write_inputs(*SIZES[size])
+        parameters, rows = SIZES[size]
+        write_models(parameters)
+        write_table(rows)
         return {feature: measure(feature) for feature in FEATURES}
 
 

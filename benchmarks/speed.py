@@ -1,6 +1,8 @@
 """The speed of greedy growth and of `verify`, in process and warm, and of whole commands."""
 
 import os
+import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -33,6 +35,8 @@ LIBRECA = [
     ]
 ]
 OTHER_SHAPES = [
+    of_levels("2^100", 2),
+    of_levels("3^140", 3),
     of_levels("2^1000", 2),
     of_levels("3^100", 4),
     of_levels("50^10", 3),
@@ -54,6 +58,8 @@ SMALL_ENOUGH_FOR_PEERS = [
 COMMANDS = [
     ("--help", False),
     ("generate 8,2,6,6,6 --t 3", True),
+    ("generate spec.json --t 3", True),
+    ("generate spec.json --t 3", False),
     ("generate 4,4,3,2,2,2 --t 4", True),
     ("generate 5^14 --t 4", True),
     ("generate 5^14 --t 4", False),
@@ -64,6 +70,7 @@ COMMANDS = [
     ("generate 10^20 --time 5", False),
     ("generate 100^10 --t 7", False),
 ]
+IMPORTS = '-c "import numpy, typer"'  # No command can start sooner.
 PEER_LIMIT = 5
 HARD_CASES = 42
 
@@ -96,13 +103,13 @@ def beside_peers(case: Case) -> Record:
     return greedy(case, tuple(peers.PEERS)) | {"auto_rows": len(array), "auto_seconds": round(seconds, 4)}
 
 
-def command(arguments: str, first_run: bool, folder: str) -> Record:
+def command(program: str, arguments: str, first_run: bool, folder: str) -> Record:
     def once() -> Record:
         with tempfile.TemporaryDirectory() as cache:
             environment = os.environ | ({"NUMBA_CACHE_DIR": cache} if first_run else {})
             start = partial(
                 subprocess.Popen,
-                [Path(sys.executable).with_name("cagen-py"), *arguments.split()],
+                [Path(sys.executable).with_name(program), *shlex.split(arguments)],
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd=folder,
@@ -131,9 +138,11 @@ def run(folder: Path, reference: Path | None) -> None:
     results = Results(folder, "speed")
     # A child's peak memory starts from its parent's, so commands go first, while this process is small.
     with tempfile.TemporaryDirectory() as scratch:
+        shutil.copy(Path(__file__).parents[1] / "examples" / "spec.json", scratch)
+        results.measure(f"start: python {IMPORTS}", partial(command, "python", IMPORTS, False, scratch))
         for arguments, first_run in COMMANDS:
             key = f"command: {arguments}{' (first run)' if first_run else ''}"
-            results.measure(key, partial(command, arguments, first_run, scratch))
+            results.measure(key, partial(command, "cagen-py", arguments, first_run, scratch))
     suites.warm_up()
     for case in LIBRECA:
         results.measure(f"libreca: {case.key}", partial(greedy, case, ("coverwise",)))
