@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -117,7 +118,7 @@ def _positional(function: object, known: Sequence[str], place: str) -> tuple[Seq
 
 def _arguments(function: Function, known: Sequence[str], place: str) -> tuple[list[str], list[str]]:
     try:
-        arguments = inspect.signature(function).parameters.values()
+        arguments = inspect.signature(function, annotation_format=Format.STRING).parameters.values()
     except ValueError:
         raise InputError(f"{place}: {function!r} has no argument names; wrap it in a lambda") from None
     by_position: list[str] = []

@@ -130,3 +130,10 @@ def test_rules_too_large_in_all_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_RULE_CELLS", 25)
     with pytest.raises(InputError, match="constraint 3: the rules are larger"):
         Model([10], constraints=["p0 > 1"] * 5)
+
+
+def test_a_function_may_have_annotations_that_only_a_type_checker_knows():
+    def rule(a: Unimported, b: int) -> bool:  # noqa: F821
+        return a < b
+
+    assert Model({"a": [0, 5], "b": [1, 2]}, constraints=[rule]).impossible_values() == [(0, 1)]
