@@ -37,7 +37,7 @@ def _rows(extension: str = "csv") -> Any:
 def _locate() -> object:
     results = pd.read_csv("results.csv")
     failed = results.pop("result") == "fail"
-    return cagen_py.locate(_model(), results, failed.tolist(), strength=3)
+    return cagen_py.locate(_model(), results.to_numpy(), failed.tolist(), strength=3)
 
 
 def _on_table(function: str, *model: str, **given: Any) -> Callable[[], object]:
