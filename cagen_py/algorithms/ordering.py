@@ -31,6 +31,7 @@ _MOST_ENTRIES = 1 << 22  # They take some 200 MB.
 _SETS_PER_COLUMN = 50  # A larger sample tells rows apart no better.
 _FEWEST_SETS, _FEWEST_STEPS = 16, 8  # With less, the order that growth has left is as good.
 _TRIAL_SHARE = 1 / 10  # Of the sample.
+_OPENING_HANDICAP = 1.1  # A trial's few steps hide most of an opening's gain.
 _MOST_WORK_FOR_TRIAL = 500_000_000  # After a search, growth's order is gone.
 _NUMBERS_PER_ROW = 8  # A set has more tuples only if rules forbid most of them. They then share numbers.
 _GOLDEN = 2654435761  # 2^32 over the golden ratio. Its multiples spread tied rows evenly over the array.
@@ -57,12 +58,14 @@ def ordered(
     if len(rows) - fixed < 2 or affordable < min(set_count, _FEWEST_SETS) or steps < _FEWEST_STEPS:
         return rows
     share = min(1, min(affordable, _SETS_PER_COLUMN * max(len(model.levels), 100)) / set_count)
-    rivals = partial(_rivals, model, groups, rows, fixed)
-    if share < 1 and not opening and work < _MOST_WORK_FOR_TRIAL:
-        greedy, grown = rivals(max(_TRIAL_SHARE * share, min(share, _FEWEST_SETS / set_count)), _FEWEST_STEPS)
-        if greedy.delay > grown.delay:
+    rivals = partial(_rivals, model, groups, rows, fixed, opening)
+    if share < 1 and work < _MOST_WORK_FOR_TRIAL:
+        *greedy, grown = rivals(
+            max(_TRIAL_SHARE * share, min(share, _FEWEST_SETS / set_count)), _FEWEST_STEPS
+        )
+        if min(rival.delay for rival in greedy) > grown.delay * (_OPENING_HANDICAP if opening else 1):
             return rows
-    order, firsts, _ = min(rivals(share, steps, opening), key=lambda rival: rival.delay)
+    order, firsts, _ = min(rivals(share, steps), key=lambda rival: rival.delay)
     order[fixed:] = order[fixed:][np.argsort(-firsts[fixed:], kind="stable")]
     return rows.take(order, axis=0)
 
@@ -78,9 +81,9 @@ def _rivals(
     groups: Sequence[Group],
     rows: Cells,
     fixed: int,
+    opening: Sequence[int],
     share: float,
     steps: int,
-    opening: Sequence[int] = (),
 ) -> list[_Rival]:
     """Return the greedy orders on a share of the sets, and then the order that the rows have."""
     tuples = _tuples(model, rows, [_even_sample(group, share, 0) for group in groups])
