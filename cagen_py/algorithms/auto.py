@@ -1,6 +1,8 @@
 """`auto`: the best of constructions, greedy growth and local search, within a budget."""
 
+import heapq
 import itertools
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,6 +43,7 @@ _WORK_TO_REBALANCE = 60_000_000  # Even use of levels is worth only a small part
 # A search gives up after this much work in vain, so that a small model does not take the whole second.
 _PATIENCE_PER_TUPLE = 150_000
 _LEAST_PATIENCE = 20_000_000
+_PATIENCE_PER_ROW_SQUARED = 250  # Of the full grid. A tiny one is soon tried out, and compiles nothing.
 # Cautious rates for entering an array: a unit of work is only roughly a nanosecond, and the time must suffice.
 _ADVISED_WORK_PER_SECOND = 3e8
 _RESERVED_SECONDS_PER_WORK = 2e-9
@@ -188,15 +191,22 @@ class Auto:
         for first_stream in itertools.count(0, len(kinds)):
             near_best = [one for one in self._arrays[: len(kinds)] if len(one) <= _SLACK * len(self._best)]
             starts = [filled(job, one) for one in near_best]
-            self._run(local_search.started(job, kinds, starts, first_stream, budget.work_left))
+            work = budget.work_left if budget.deadline else min(budget.work_left, 2 * self._patience)
+            self._run(local_search.started(job, kinds, starts, first_stream, work))
             # Searches that have lost their way leave time for new ones.
             if self._done or budget.deadline is None or budget.work_left <= 0:
                 return
 
+    @property
+    def _patience(self) -> int:
+        job = self._job
+        grid = math.prod(heapq.nlargest(32, job.model.levels))  # More columns would change nothing.
+        usual = max(_LEAST_PATIENCE, _PATIENCE_PER_TUPLE * tabu.tuple_count(job))
+        return min(usual, _PATIENCE_PER_ROW_SQUARED * max(grid * job.times, len(self._best)) ** 2)
+
     def _run(self, searches: list[local_search.LocalSearch]) -> None:
         job, budget = self._job, self._budget
-        patience = max(_LEAST_PATIENCE, _PATIENCE_PER_TUPLE * tabu.tuple_count(job))
-        portfolio = Portfolio(searches, self.bound, patience)
+        portfolio = Portfolio(searches, self.bound, self._patience)
         bounds = BoundSearch(job, self.bound)
         try:
             # Most models meet the quick bound at once, or are not far from their last array by then.

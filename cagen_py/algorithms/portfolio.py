@@ -52,9 +52,9 @@ class Portfolio[OneSearch: Search]:
             # Going on until the winner's work keeps the choice between equals independent of the clock.
             if any(other.work_at_best < mine.work for other in self._searches if self._met_bound(other)):
                 return
-            before = mine.work
+            before, work = mine.work, budget.next_slice()
             try:
-                mine.advance(self.bound, budget.next_slice())
+                mine.advance(self.bound, work if budget.deadline else int(min(work, self._patience + 1)))
             except TooHardError:  # Its best array so far is sound all the same.
                 mine.finished = True
             budget.spend(mine.work - before)

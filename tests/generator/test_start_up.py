@@ -1,5 +1,11 @@
 """The shortcuts that make a command start, and a kernel compile, sooner. None may change a result."""
 
+import gc
+import importlib
+import pkgutil
+import warnings
+from itertools import product
+
 import numba
 import numpy as np
 import pytest
@@ -7,6 +13,8 @@ import typer.core
 import typer.main
 from cagen_cli import generator, plain_values, tuner
 
+import cagen_py.kernels
+from cagen_py import Model, generate, shrink, verify
 from cagen_py.kernels.jit import cache, compiler, pipeline, runtime, vectors
 from cagen_py.kernels.jit.runtime import Kernel, helper
 
@@ -112,3 +120,25 @@ def test_the_cache_knows_what_it_holds(tmp_path, monkeypatch):
     assert not cache.holds(_shuffle)
     compiler.compile_kernel(_shuffle, (np.zeros((3, 4), np.int16), np.zeros(1, np.int16)), runtime._helpers)
     assert cache.holds(_shuffle) and not cache.holds(_with_a_closure)
+
+
+@pytest.fixture(scope="module")
+def kernels():
+    for module in pkgutil.iter_modules(cagen_py.kernels.__path__, "cagen_py.kernels."):
+        importlib.import_module(module.name)
+    return [item for item in gc.get_objects() if type(item) is Kernel]
+
+
+@pytest.mark.parametrize("strength", [1, 2, 3])
+@pytest.mark.parametrize("levels", [[3, 2, 2], [4, 3, 1], [2, 2, 2]], ids=str)
+@pytest.mark.parametrize("rules", [[], ["p0 != 1 or p1 == 1", "p1 + p2 > 0"], ["p0 + p1 + p2 != 2"]], ids=str)
+def test_a_grid_of_a_dozen_rows_never_compiles(levels, rules, strength, kernels, monkeypatch):
+    monkeypatch.setattr(runtime, "holds", lambda _: False)
+    monkeypatch.setattr(Kernel, "_compile", lambda kernel, _: pytest.fail(f"compiled {kernel._function}"))
+    for kernel in kernels:
+        monkeypatch.setattr(kernel, "__dict__", vars(Kernel(kernel._function)))
+    model = Model(levels, constraints=rules)
+    grid = np.array(list(product(*map(range, levels))))
+    with warnings.catch_warnings(action="ignore"):
+        for array in generate(model, strength), shrink(model, grid[model.allows(grid)], strength):
+            assert verify(model, array, strength)
