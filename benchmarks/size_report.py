@@ -207,6 +207,8 @@ def _speed_sections(group: Callable[[str], Group]) -> Iterator[str]:
         "`cagen-py` ... | Seconds | Peak MB | Exit status",
         ([f"`{key}`", r["seconds"], r["peak_mb"], r["status"]] for key, r in group("command").items()),
     )
+    for key, record in group("start").items():
+        yield f"For comparison, `{key}` takes {record['seconds']:.3g} s."
 
 
 def write(results: Path, page: Path) -> None:

@@ -97,7 +97,7 @@ def _choose_sheet(path: str, is_header: IsHeader, extras: set[str]) -> tuple[str
 
 
 def _values(path: str, title: str, extras: set[str]) -> list[list[Any]]:
-    rows, width = [], 0
+    rows, width, styles = [], 0, {}
     for cells in _cells(path, title, results=False):
         rows.append([cell.value for cell in cells])
         if len(rows) * (width := max(width, len(cells))) > _MOST_CELLS or len(rows) > _MOST_ROWS:
@@ -105,8 +105,10 @@ def _values(path: str, title: str, extras: set[str]) -> list[list[Any]]:
         for cell in cells:
             if cell.data_type == "f":
                 extras.add("formulas")
-            if cell.value is not None and _is_formatted(cell):
-                extras.add("formatting")
+            if cell.value is not None:
+                styles[cell._style_id, cell.data_type] = cell  # Looking a style up is slow.
+    if any(map(_is_formatted, styles.values())):
+        extras.add("formatting")
     if "formulas" in extras:
         for row, cells in zip(rows, _cells(path, title, results=True), strict=True):
             for column, cell in enumerate(cells):
