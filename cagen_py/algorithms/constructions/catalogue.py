@@ -49,11 +49,10 @@ def propose(target: Target) -> Iterator[Cells]:
         useful = [one for one in entries(target.strength) if one.levels == levels]
         chosen = []
         for columns in target.column_counts(levels):
-            chosen += [one for one in useful if one.columns >= columns][:1]
-            if levels in target.levels:
-                chosen += [one for one in useful if _LEAST_COLUMN_SHARE * columns <= one.columns < columns][
-                    -1:
-                ]
+            wider = [one for one in useful if one.columns >= columns]
+            narrower = [one for one in useful if _LEAST_COLUMN_SHARE * columns <= one.columns < columns]
+            # A wider entry has more cells to spare, so it may end with fewer rows.
+            chosen += wider[:2] + narrower[-1:] if levels in target.levels else wider[:1]
         for entry in useful[::-1]:
             if entry in chosen and entry.rows < target.most_rows:
                 yield entry.array()
