@@ -10,7 +10,7 @@ import cagen_py
 from . import harness, suites
 from .harness import Record, Results
 
-SECONDS = {"hsca-t3": 10, "hsca-t4": 20, "hsca-t5": 60, "size-grid": 60}  # Of the suites that are also timed.
+SECONDS = {"hsca-t3": 10, "hsca-t4": 20, "hsca-t5": 60, "size-grid": 10}  # Of the suites that are also timed.
 
 
 def measure(case: suites.Case, seconds: float | None) -> Record:
