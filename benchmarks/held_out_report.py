@@ -51,7 +51,7 @@ def plot(wide: pd.DataFrame, path: Path) -> None:
         ):
             point = own["seconds"][tool].mean(), geometric_mean(own["loss"][tool] / own["loss"]["untuned"])
             panel.plot(*point, "o", color="#1667b1" if tool in OURS else "#777")
-            offset, side = ((-6, -6), "right") if tool in OURS else ((-4, 5), "left")
+            offset, side = ((-6, -6), "right") if tool in (*OURS, "flaml") else ((-4, 5), "left")
             panel.annotate(NAMES[tool], point, offset, textcoords="offset points", ha=side, fontsize=8)
         title = f"{len(own)} tables " + ("set aside" if part == "aside" else "used in the design")
         panel.set(
