@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..kernels.fill import Balance, copy_what_fits, fill_rows, reopen_cells
+from ..kernels.jit.vectors import Ints
 from ..kernels.primitives import random_state
 from ..model.values import FREE, Cells
 from ..support.progress import Pace
@@ -12,16 +13,22 @@ _FIRST_SLICE = 16  # Rows. Rules can make one slow, so slices start small.
 _CELLS_AT_ONCE = 1 << 20  # Their numbers take 8 MB.
 
 
+def cell_uses(job: Job, rows: Cells) -> Ints:
+    """Return how many rows hold each cell, as the solver numbers them."""
+    uses, step = np.zeros(job.constraints.levels.sum(), np.int64), 1 + _CELLS_AT_ONCE // rows.shape[1]
+    for r in range(0, len(rows), step):
+        part = rows[r : r + step]
+        uses += np.bincount((part + job.constraints.first_cell)[part != FREE], minlength=len(uses))
+    return uses
+
+
 def filled(job: Job, rows: Cells) -> Cells:
     constraints = job.constraints
     is_free = rows == FREE
     if not is_free.any():
         return rows
     fill_rows.expect(_plain_seconds(job, is_free))
-    uses, step = np.zeros(int(constraints.levels.sum())), 1 + _CELLS_AT_ONCE // rows.shape[1]
-    for r in range(0, len(rows), step):
-        cells = rows[r : r + step] + constraints.first_cell
-        uses += np.bincount(cells[~is_free[r : r + step]], minlength=len(uses))
+    uses = cell_uses(job, rows)
     load_per_use = np.ones(len(uses))
     for (column, level), weight in job.model.weights.items():
         load_per_use[constraints.first_cell[column] + level] = 1 / weight

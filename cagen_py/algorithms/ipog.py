@@ -157,8 +157,10 @@ class _Grower:
             gains=gains,
         )
         prefix_positions, prefix_levels, tuple_columns, tuple_levels = np.empty((4, strength), np.int64)
+        cursor = np.zeros(vertical.LISTED + 1, np.int64)
+        cursor[vertical.ROW_COUNT] = self.count
         index = vertical.RowIndex(
-            np.array([self.count, 0, 0, 0, 0, 0], np.int64),
+            cursor,
             prefix_positions,
             prefix_levels,
             tuple_columns,

@@ -10,6 +10,7 @@ from ..kernels.tabu_search import PINNED
 from ..kernels.unique_tuples import ROWS_LEFT, WORK, RowSets
 from ..model.values import FREE, Cells
 from ..support.progress import PLAIN_SECONDS_PER_WORK, Budget, Pace
+from .fill import cell_uses
 from .job import Job
 
 _TOLERANCES = (2, 0)  # The first suits uniform models, and the second mixed or constrained ones.
@@ -46,8 +47,7 @@ class LazySearch:
         as_numbered = np.argsort(constraints.first_cell)
         columns = as_numbered.repeat(constraints.levels[as_numbered])
         levels = np.arange(len(columns)) - constraints.first_cell[columns]
-        uses = np.bincount((rows + constraints.first_cell).ravel(), minlength=len(columns))
-        rarest_first = np.argsort(uses, kind="stable")
+        rarest_first = np.argsort(cell_uses(job, rows), kind="stable")
         column_of = np.append(columns[rarest_first], width)
         is_padding, random = column_of == width, random_state(job.seed, stream)
         self._solver = constraints.solver()
