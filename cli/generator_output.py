@@ -9,6 +9,7 @@ from pathlib import Path
 from typer import Exit
 
 import cagen_py
+from cagen_py.support.errors import counted
 
 from . import shell
 
@@ -44,6 +45,6 @@ def write_array(
     verdict = " (optimal)" if array.optimal else "" if array.complete else " (INCOMPLETE)"
     shell.note(
         f"{len(array):,} rows{origin} at strength {array.strength}, lower bound {array.lower_bound:,}"
-        f"{verdict}, {share}, {rules:,} rule{'s' * (rules != 1)}, "
+        f"{verdict}, {share}, {counted(rules, 'rule')}, "
         f"{shell.seconds_so_far():.2f} s{''.join(f'; {remark}' for remark in remarks)}"
     )

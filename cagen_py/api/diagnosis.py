@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ..model.values import spell
 from ..suites.array import Row
+from ..support.errors import counted
 
 _SHOWN = 10  # Of each kind: enough to show a pattern, and few enough to read.
 
@@ -16,7 +17,7 @@ class Suspect(NamedTuple):
 
     def __str__(self) -> str:
         values = ", ".join(f"{name}={spell(value)}" for name, value in self.values.items())
-        return f"{values or 'any row: none has passed'} (in {_counted(self.failures, 'failing row')})"
+        return f"{values or 'any row: none has passed'} (in {counted(self.failures, 'failing row')})"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Diagnosis:
 
     @property
     def doubt(self) -> str:
-        return f"the test is flaky, or a cause has more than {_counted(self.strength, 'value')}"
+        return f"the test is flaky, or a cause has more than {counted(self.strength, 'value')}"
 
     def suspect_lines(self, most_others: int, settled: bool = False) -> list[str]:
         shown = [*self.likeliest, *self.others[:most_others]]
@@ -77,15 +78,15 @@ class Diagnosis:
 
     def __str__(self) -> str:
         state = (
-            f"{_counted(len(self.next_rows), 'further row')} to run"
+            f"{counted(len(self.next_rows), 'further row')} to run"
             if self.next_rows
             else "nothing more to run"
         )
-        lines = [f"{self.failed:,} of {_counted(self.passed + self.failed, 'row')} failed; {state}"]
+        lines = [f"{self.failed:,} of {counted(self.passed + self.failed, 'row')} failed; {state}"]
         lines += self.suspect_lines(_SHOWN, self.settled)
         if self.masked:
             lines.append(
-                f"{_counted(self.masked, 'combination')} ran only beside a cause and could hide another; "
+                f"{counted(self.masked, 'combination')} ran only beside a cause and could hide another; "
                 "run the suite again after the fix"
             )
         lines += [
@@ -100,10 +101,6 @@ class Diagnosis:
                 f"in other rows; {self.doubt}"
             )
         return "\n  ".join(lines)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _numbers(rows: list[int]) -> str:

@@ -17,7 +17,7 @@ from ..suites.array_reader import read_suite
 from ..suites.array_writer import FREE_CELL
 from ..suites.python_rows import Rows, python_columns
 from ..suites.suite import MARK_COLUMN, OwnColumn, Suite
-from ..support.errors import InputError
+from ..support.errors import InputError, counted
 from ..support.progress import Pace, Progress
 from .generation import generate
 from .model import Model, as_model
@@ -36,7 +36,7 @@ class Update:
     changed_cells: int
 
     def __str__(self) -> str:
-        cells = f" in {self.changed_cells:,} cell{'s' * (self.changed_cells != 1)}" if self.changed else ""
+        cells = f" in {counted(self.changed_cells, 'cell')}" if self.changed else ""
         return f"{len(self.kept):,} kept, {len(self.changed):,} changed{cells}, {len(self.added):,} added"
 
 

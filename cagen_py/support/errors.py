@@ -34,6 +34,10 @@ def spelling_flags(flags: Mapping[str, str]) -> Iterator[None]:
         _flags.pop()
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return text to append to an "unknown word" message: the nearest known word, or a few of them."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

@@ -5,6 +5,8 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from cagen_py.support.errors import counted
+
 from ..runs.summary import Summary
 
 Facts = Mapping[str, Any]  # A part of a summary.
@@ -112,20 +114,16 @@ def describe_table(summary: Summary) -> str:
     )
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def header_lines(summary: Summary) -> Iterator[str]:
     yield describe_table(summary)
     if summary["kind"] == "tune":
         plan = "The defaults, " if summary.get("defaults", True) else ""
-        plan += _counted(summary["rows"], "array row") + ", then guided rounds" * ("blend" not in summary)
+        plan += counted(summary["rows"], "array row") + ", then guided rounds" * ("blend" not in summary)
         plan += f" ({summary['stopped']:,} stopped early)"
     else:
         plan = f"{summary['rows']:,} rows at strength {summary['strength']} (full grid: {summary['grid_size']:,})"
         plan += f", {summary['runs']} runs" if summary["runs"] > 1 else ""
-    yield f"{plan}; {_counted(summary['evaluations'], 'evaluation')} in {summary['search_seconds']:.1f} s"
+    yield f"{plan}; {counted(summary['evaluations'], 'evaluation')} in {summary['search_seconds']:.1f} s"
     if summary["failed"]:
         yield f"{summary['failed']:,} trial(s) failed; the first: {summary['first_failure']}"
 
